@@ -1,0 +1,3 @@
+from lmphos.cli.main import main
+
+main()

@@ -1,0 +1,6 @@
+"""The values that options take. Free of heavy imports, since `--help` lists them."""
+
+DEFAULT_MODEL = "compact"
+ORGANISMS = ("human", "plant", "yeast")
+DEVICES = ("auto", "cpu", "cuda")
+PRECISIONS = ("auto", "fp32", "bf16")

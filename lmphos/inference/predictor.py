@@ -1,0 +1,114 @@
+"""The engine that every model runs on: proteins in, rows of the Predictions table out."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from lmphos.errors import ModelError
+from lmphos.inference.batching import BatchRunner, grouped
+from lmphos.inference.cache import SequenceCache
+from lmphos.inference.workload import Workload
+from lmphos.models.card import Calibration, Model
+from lmphos.models.catalog import load_scorer
+from lmphos.models.scorer import Runtime
+from lmphos.progress import progress
+from lmphos.proteins.protein import Protein
+from lmphos.proteins.sites import SiteLayout, count_sites
+from lmphos.tables.predictions import PREDICTIONS, WINDOW_FLANK, text_column
+from lmphos.version import __version__
+
+_PART_RESIDUES = 1_000_000  # one Parquet row group, and the most that is in memory at once
+
+
+class Predictor:
+    def __init__(
+        self, model: Model, organism: str, runtime: Runtime, cache: Path | None = None
+    ) -> None:
+        self.model, self.organism, self.runtime = model, organism, runtime
+        card = model.card
+        scorer = load_scorer(model, organism, runtime)
+        self._run = BatchRunner(scorer.logits, scorer.batch_residues, runtime)
+        # A model trained on balanced classes also reports its own, uncorrected score.
+        self._score_column: str | None = card.settings.get("score_column")
+        self.schema = PREDICTIONS
+        if self._score_column:
+            self.schema = PREDICTIONS.append(pa.field(self._score_column, pa.float32()))
+        identity = [__version__, card.weights_sha256, card.settings, organism, runtime.precision]
+        self._cache = SequenceCache(cache, identity, np.float32) if cache else None
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return {
+            "model": self.model.card.name,
+            "weights_sha256": self.model.card.weights_sha256,
+            "organism": self.organism,
+            "precision": self.runtime.precision,
+            "device": self.runtime.device.type,
+        }
+
+    def table(self, proteins: Sequence[Protein]) -> pa.Table:
+        parts = self.parts(proteins, Workload(proteins))
+        return pa.concat_tables([self.schema.empty_table(), *parts])
+
+    def parts(self, proteins: Iterable[Protein], workload: Workload) -> Iterator[pa.Table]:
+        """Rows in the proteins' order, a row group at a time."""
+        kept: dict[str, NDArray[np.float32]] = {}
+        with progress("Predicting") as report:
+            for group in grouped(proteins, lambda protein: len(protein.sequence), _PART_RESIDUES):
+                sequences = [protein.sequence for protein in group]
+                found = kept | self._logits_by_sequence(
+                    [sequence for sequence in sequences if sequence not in kept],
+                    lambda sequence: report(workload.advance(sequence), workload.n_residues),
+                )
+                yield self._rows(group, np.concatenate([found[s] for s in sequences]))
+                workload.finish(sequences)
+                kept = {s: logits.copy() for s, logits in found.items() if workload.awaits(s)}
+
+    def _logits_by_sequence(
+        self, sequences: Sequence[str], on_done: Callable[[str], None]
+    ) -> dict[str, NDArray[np.float32]]:
+        found: dict[str, NDArray[np.float32]] = {}
+        missing = []
+        for sequence in dict.fromkeys(sequences):
+            if not count_sites(sequence):
+                found[sequence] = np.empty(0, np.float32)
+            elif self._cache and (cached := self._cache.get(sequence)) is not None:
+                found[sequence] = cached
+                on_done(sequence)
+            else:
+                missing.append(sequence)
+        for sequence, logits in self._run(missing):
+            if not np.isfinite(logits).all():
+                raise ModelError(f"{self.model.card.name} gave a score that is not a number")
+            if self._cache:
+                self._cache.put(sequence, logits)
+            found[sequence] = logits
+            on_done(sequence)
+        return found
+
+    def _rows(self, proteins: Sequence[Protein], logits: NDArray[np.float32]) -> pa.Table:
+        layout = SiteLayout.of([protein.sequence for protein in proteins], WINDOW_FLANK)
+        residues = layout.residues
+        is_y = residues == ord("Y")
+        calibration = self.model.card.calibration[self.organism]
+        on_st, on_y = calibration["ST"], calibration["Y"]
+        probability = np.where(is_y, on_y.probability(logits), on_st.probability(logits))
+        names = [(protein.name, protein.accession, protein.gene) for protein in proteins]
+        columns = [
+            *(
+                pa.array(values, pa.string()).take(layout.owners)
+                for values in zip(*names, strict=True)
+            ),
+            layout.positions.astype(np.int32),
+            text_column(residues[:, None]),
+            text_column(layout.windows(WINDOW_FLANK)),
+            probability,
+            probability > np.where(is_y, on_y.threshold, on_st.threshold),
+        ]
+        if self._score_column:
+            columns.append(Calibration().probability(logits))
+        return pa.table(columns, schema=self.schema)

@@ -1,0 +1,77 @@
+"""The `site-network` architecture: the mean logit of one or more networks.
+
+Settings: `members`, a `NetworkShape` for each network; `outputs`, the logit that serves each
+organism's "ST" and "Y"; and `backbone`, where members take language-model embeddings.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from lmphos.models.backbones import Backbone, Embedder
+from lmphos.models.card import Model, Weights
+from lmphos.models.network import NetworkShape, SiteNetwork
+from lmphos.models.packing import AMINO_ACIDS, pack
+from lmphos.models.scorer import Runtime
+
+_TYROSINE_TOKEN = AMINO_ACIDS.index("Y") + 1
+
+
+def store_members(members: Sequence[SiteNetwork]) -> tuple[list[dict[str, Any]], Weights]:
+    """Shapes and weights. Half precision halves the package, and moves no probability by 0.001."""
+    weights = torch.nn.ModuleList(members).state_dict()
+    shapes = [asdict(member.shape) for member in members]
+    return shapes, {name: tensor.half().cpu().numpy() for name, tensor in weights.items()}
+
+
+def load_members(model: Model, dropout: float = 0.0) -> list[SiteNetwork]:
+    # The first weights are drawn at random, which must not disturb the caller's generator.
+    with torch.random.fork_rng(devices=[]):
+        members = [
+            SiteNetwork(NetworkShape(**shape), dropout) for shape in model.card.settings["members"]
+        ]
+    weights = {name: torch.tensor(array) for name, array in model.weights().items()}
+    torch.nn.ModuleList(members).load_state_dict(weights)
+    return members
+
+
+class Ensemble:
+    def __init__(self, members: Sequence[SiteNetwork], runtime: Runtime) -> None:
+        self._members = [member.to(runtime.device).eval() for member in members]
+        self._runtime = runtime
+
+    @torch.inference_mode()
+    def __call__(
+        self, sequences: Sequence[str], embeddings: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        """Every output of each site, and whether the site is a tyrosine."""
+        packed = pack(sequences).to(self._runtime.device)
+        logits = [member(packed, self._runtime.dtype, embeddings) for member in self._members]
+        tokens = packed.tokens[packed.residue_of_row[packed.site_rows]]
+        return torch.stack(logits).mean(0), tokens == _TYROSINE_TOKEN
+
+
+class EnsembleScorer:
+    batch_residues = 6144
+
+    def __init__(self, model: Model, organism: str, runtime: Runtime) -> None:
+        settings = model.card.settings
+        self._outputs = settings["outputs"][organism]
+        self._ensemble = Ensemble(load_members(model), runtime)
+        self._embedder = None
+        if "backbone" in settings:
+            self._embedder = Embedder(Backbone(**settings["backbone"]), runtime, model.folder)
+
+    def logits(self, sequences: Sequence[str]) -> NDArray[np.float32]:
+        embeddings = self._embedder(sequences) if self._embedder else None
+        logits, is_y = self._ensemble(sequences, embeddings)
+        chosen = torch.where(is_y, logits[:, self._outputs["Y"]], logits[:, self._outputs["ST"]])
+        return chosen.cpu().numpy()
+
+
+load = EnsembleScorer

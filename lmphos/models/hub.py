@@ -1,0 +1,55 @@
+"""Where a backbone's files are: beside the model, in a folder, or in the Hugging Face cache."""
+
+import logging
+from pathlib import Path
+
+from lmphos.errors import ModelError
+
+log = logging.getLogger(__name__)
+
+BACKBONE_FOLDER = "backbone"
+_SMALL_FILES = ["config.json", "vocab.txt", "spiece.model"]
+# ProtT5 is published as a torch archive only, which `transformers` opens without running code.
+_WEIGHT_FILES = ["model.safetensors", "model.safetensors.index.json", "pytorch_model.bin"]
+
+
+def locate_backbone(name: str, revision: str | None, model_folder: Path | None = None) -> Path:
+    """Downloads the backbone if it is nowhere on this machine."""
+    if model_folder and (model_folder / BACKBONE_FOLDER).is_dir():
+        return model_folder / BACKBONE_FOLDER
+    if Path(name).is_dir():
+        return Path(name)
+    if Path(name).is_absolute():
+        raise ModelError(f"the backbone folder {name} is missing")
+    if cached := cached_backbone(name, revision):
+        return cached
+    try:
+        return _download(name, revision)
+    except Exception as error:  # the hub client passes on the errors of its HTTP library
+        model = model_folder.name if model_folder else "NAME"
+        raise ModelError(
+            f"cannot download {name} ({type(error).__name__}): on a machine with a network, run "
+            f"`lmphos models download {model} -o DIR`, then pass `--model DIR` here"
+        ) from error
+
+
+def cached_backbone(name: str, revision: str | None) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    for file in _WEIGHT_FILES:
+        if isinstance(path := try_to_load_from_cache(name, file, revision=revision), str):
+            return Path(path).parent
+    return None
+
+
+def _download(name: str, revision: str | None) -> Path:
+    from huggingface_hub import hf_hub_download, list_repo_files
+
+    offered = list_repo_files(name, revision=revision)
+    weights = next(file for file in _WEIGHT_FILES if file in offered)
+    shards = [file for file in offered if file.startswith("model-") and "index" in weights]
+    log.info("Downloading %s from Hugging Face", name)
+    # The file that `cached_backbone` looks for comes last, so a cut-off download is taken up again.
+    for file in [*(file for file in _SMALL_FILES if file in offered), *shards, weights]:
+        path = hf_hub_download(name, file, revision=revision)
+    return Path(path).parent

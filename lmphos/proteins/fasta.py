@@ -1,0 +1,144 @@
+"""FASTA text to checked proteins, one at a time."""
+
+import lzma
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from xopen import xopen
+
+from lmphos.errors import InputError
+from lmphos.proteins.protein import Protein
+
+MAX_RESIDUES = 1_000_000
+MAX_LINE_CHARACTERS = 2_000_000
+
+_NOT_A_RESIDUE = re.compile(r"[^A-Za-z*\s]")
+
+
+class Record(NamedTuple):
+    """A record as written, before any check."""
+
+    place: str  # for messages
+    header: str
+    text: str
+
+
+def read_lines(path: Path, name: str) -> Iterator[str]:
+    try:
+        # Descriptions come in any encoding. A replaced byte in a sequence is still refused.
+        with xopen(path, "rt", encoding="utf-8", errors="replace", threads=0) as file:
+            yield from iter(partial(file.readline, MAX_LINE_CHARACTERS + 1), "")
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"cannot read {name}: {getattr(error, 'strerror', 0) or error}") from error
+
+
+def split_records(lines: Iterable[str], name: str) -> Iterator[Record]:
+    place, header, size = "", None, 0
+    parts: list[str] = []
+    for number, written in enumerate(lines, start=1):
+        # Files joined with `cat` have a byte-order mark at each seam.
+        line = written.strip().lstrip("\ufeff")
+        if line.startswith(">"):
+            if header is not None:
+                yield Record(place, header, "".join(parts))
+            place, header, parts, size = f"{name}, line {number}", line[1:], [], 0
+        elif not line or line[0] in ";#":
+            pass
+        elif header is None:
+            hint = "; save it as UTF-8, not UTF-16" if line.startswith("\ufffd\ufffd>\0") else ""
+            raise InputError(
+                f"{name}, line {number}: not FASTA: expected a header that starts with '>', "
+                f"found {line[:30]!r}{hint}"
+            )
+        else:
+            if not (line.isalpha() and line.isascii()):
+                line = _residues_only(line, f"{name}, line {number}")
+            parts.append(line)
+            if (size := size + len(line)) > MAX_RESIDUES + 1:
+                raise _too_long(place, "".join(parts))
+        if len(written) > MAX_LINE_CHARACTERS:
+            raise InputError(f"{name}, line {number}: over {MAX_LINE_CHARACTERS:,} characters long")
+    if header is not None:
+        yield Record(place, header, "".join(parts))
+
+
+def make_record(place: str, header: object, text: object) -> Record:
+    """A record from a name and a sequence in memory or in a table."""
+    if not (isinstance(header, str) and isinstance(text, str)):
+        raise InputError(f"{place}: the name and the sequence must both be text")
+    return Record(place, header, _residues_only(text, place))
+
+
+def check_records(records: Iterable[Record], name: str, notes: Counter[str]) -> Iterator[Protein]:
+    """Clean each record, drop exact repeats and count in `notes` whatever was dropped or changed.
+
+    A fault of the whole file is raised after the last record.
+    """
+    sequence_hashes: dict[int, int] = {}
+    n_residues = n_bases = n_dna_records = 0
+    first_dna = ""
+    for place, header, text in records:
+        protein_name, description, *_ = *header.strip().split(None, 1), "", ""
+        if not protein_name:
+            raise InputError(f"{place}: the header has no name")
+        sequence = text.upper().rstrip("*")
+        if not sequence:
+            notes["records with no sequence, left out"] += 1
+            continue
+        if len(sequence) > MAX_RESIDUES:
+            raise _too_long(place, sequence)
+        if "*" in sequence:
+            notes["records with an inner '*', read as X"] += 1
+            sequence = sequence.replace("*", "X")
+
+        earlier = sequence_hashes.get(hash(protein_name))
+        if earlier == hash(sequence):
+            notes["exact repeats of a record, kept once"] += 1
+            continue
+        if earlier is not None:
+            raise InputError(f"{place}: {protein_name!r} already names a different sequence")
+        sequence_hashes[hash(protein_name)] = hash(sequence)
+
+        n_residues += len(sequence)
+        if _is_nucleotides(sequence):
+            n_bases, n_dna_records = n_bases + len(sequence), n_dna_records + 1
+            first_dna = first_dna or place
+        yield Protein(protein_name, sequence, description)
+
+    if not n_residues:
+        raise InputError(f"{name}, line 1: the file is empty: it holds no sequence")
+    if n_bases > n_residues / 2:
+        raise _nucleotide_error(first_dna)
+    if n_dna_records:
+        notes["records that look like DNA, read as protein"] = n_dna_records
+
+
+def _residues_only(text: str, place: str) -> str:
+    if found := _NOT_A_RESIDUE.search(text):
+        hint = "; remove the alignment's gaps" if found[0] in "-." else ""
+        raise InputError(f"{place}: {found[0]!r} is not an amino acid{hint}")
+    return "".join(text.split())
+
+
+def _is_nucleotides(sequence: str) -> bool:
+    """Nearly all bases, and each of the four: a run of alanines and threonines is a protein."""
+    start = sequence[:2000].strip("N") or sequence.strip("N")[:2000]
+    if start.count("L") + start.count("E") > len(start) / 20:
+        return False
+    a, c, g, t, u, n = map(start.count, "ACGTUN")
+    return min(a, c, g, t + u) > 0 and a + c + g + t + u + n >= 0.9 * len(start)
+
+
+def _nucleotide_error(place: str) -> InputError:
+    return InputError(f"{place}: this is DNA or RNA, not protein; translate it first")
+
+
+def _too_long(place: str, text: str) -> InputError:
+    if _is_nucleotides(text.upper()):
+        return _nucleotide_error(place)
+    return InputError(f"{place}: the sequence is over the limit of {MAX_RESIDUES:,} residues")

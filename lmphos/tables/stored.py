@@ -1,0 +1,55 @@
+"""Reading back the tables that lmphos wrote."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from lmphos.errors import InputError
+from lmphos.tables.provenance import SCHEMA_VERSION, from_frame, provenance_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PathLike: TypeAlias = str | os.PathLike[str]
+TableSource: TypeAlias = "PathLike | pd.DataFrame | pa.Table"
+
+
+def as_list(sources: Any) -> list[Any]:
+    """An argument that takes one source, several or None, as a list."""
+    if sources is None:
+        return []
+    return list(sources) if isinstance(sources, list | tuple) else [sources]
+
+
+def paths_among(*sources: Any) -> list[Path]:
+    """The files among a verb's arguments, each of which may be a list or in-memory data."""
+    flat = [item for source in sources for item in as_list(source)]
+    return [Path(item) for item in flat if isinstance(item, str | os.PathLike)]
+
+
+def name_of(source: TableSource) -> str:
+    return str(source) if isinstance(source, str | os.PathLike) else "the table in memory"
+
+
+def load_table(source: TableSource, kind: str, required: Sequence[pa.Field]) -> pa.Table:
+    """A table from Parquet or memory, with every column, and the `required` ones in their types."""
+    name = name_of(source)
+    try:
+        if isinstance(source, str | os.PathLike):
+            table = pq.ParquetFile(source).read()
+        else:
+            table = source if isinstance(source, pa.Table) else from_frame(source)
+        if provenance_of(table.schema).get("schema_version", 0) > SCHEMA_VERSION:
+            raise InputError(f"{name} was written by a later lmphos; upgrade to read it")
+        if missing := [field.name for field in required if field.name not in table.column_names]:
+            raise InputError(f"{name} is not a table of {kind}: it lacks {', '.join(missing)}")
+        for field in required:
+            index = table.schema.get_field_index(field.name)
+            table = table.set_column(index, field, table[index].cast(field.type))
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(f"cannot read {name} as a Parquet table of {kind}: {error}") from error
+    return table

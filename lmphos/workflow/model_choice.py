@@ -1,0 +1,77 @@
+"""The model, organism and hardware of a run, settled once before any step."""
+
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict, Unpack
+
+from lmphos.choices import DEFAULT_MODEL
+from lmphos.errors import InputError
+from lmphos.models.card import Model
+from lmphos.models.catalog import NAMES, find_model
+from lmphos.proteins.organism import choose_organism
+from lmphos.proteins.protein import Protein
+from lmphos.tables.stored import PathLike
+
+if TYPE_CHECKING:
+    from lmphos.inference.predictor import Predictor
+
+log = logging.getLogger(__name__)
+
+
+class ModelOptions(TypedDict, total=False):
+    """The keyword arguments of every verb that may predict."""
+
+    model: PathLike | None
+    organism: str | None
+    device: str
+    precision: str
+    threads: int | None
+    cache: PathLike | None
+
+
+class ModelChoice:
+    """Settling needs no torch; `predictor` imports it."""
+
+    def __init__(self, proteins: Iterable[Protein], **options: Unpack[ModelOptions]) -> None:
+        check_model_options(options)
+        self._options = options
+        self.model = find_model(options.get("model") or DEFAULT_MODEL)
+        self.organism, self.reason = _organism_for(self.model, options.get("organism"), proteins)
+
+    def predictor(self) -> "Predictor":
+        from lmphos.inference.devices import choose_runtime
+        from lmphos.inference.predictor import Predictor
+
+        options = self._options
+        runtime = choose_runtime(
+            options.get("device", "auto"), options.get("precision", "auto"), options.get("threads")
+        )
+        cache = options.get("cache")
+        predictor = Predictor(self.model, self.organism, runtime, Path(cache) if cache else None)
+        log.info(
+            "Model %s for %s (%s), on %s in %s",
+            *(self.model.card.name, self.organism, self.reason, runtime.device, runtime.precision),
+        )
+        return predictor
+
+
+def check_model_options(options: ModelOptions) -> None:
+    if unknown := options.keys() - ModelOptions.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+
+
+def _organism_for(model: Model, asked: str | None, proteins: Iterable[Protein]) -> tuple[str, str]:
+    known = list(model.card.calibration)
+    if asked:
+        organism, reason = asked, "as asked"
+    elif len(known) == 1 and model.card.name not in NAMES:
+        organism, reason = known[0], "the one it was trained for"
+    else:
+        organism, reason = choose_organism(proteins)
+    if organism not in known:
+        raise InputError(
+            f"{model.card.name} has no model for {organism} ({reason}); "
+            f"choose another model, or pass --organism {' or '.join(known)}"
+        )
+    return organism, reason
