@@ -6,7 +6,19 @@ from lmphos.errors import InputError, LmphosError, ModelError, OutputError
 from lmphos.version import __version__
 
 if TYPE_CHECKING:
-    from lmphos.api import predict
+    from lmphos.api import (
+        download_model,
+        evaluate,
+        list_models,
+        merge,
+        predict,
+        prioritize,
+        read,
+        report,
+        rescore,
+        run,
+        train,
+    )
 
 __all__ = [
     "InputError",
@@ -14,7 +26,17 @@ __all__ = [
     "ModelError",
     "OutputError",
     "__version__",
+    "download_model",
+    "evaluate",
+    "list_models",
+    "merge",
     "predict",
+    "prioritize",
+    "read",
+    "report",
+    "rescore",
+    "run",
+    "train",
 ]
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 import pyarrow as pa
 
 from lmphos.tables.provenance import to_frame
-from lmphos.workflow import predict as _predict
 
 _Arguments = ParamSpec("_Arguments")
 
@@ -21,4 +20,10 @@ def _returning_frame(verb: Callable[_Arguments, pa.Table]) -> Callable[_Argument
     return call
 
 
-predict = _returning_frame(_predict.predict)
+def __getattr__(name: str):  # type: ignore[no-untyped-def]
+    import importlib
+
+    if name.startswith("_"):
+        raise AttributeError(name)
+    verb = getattr(importlib.import_module(f"lmphos.workflow.{name}"), name)
+    return verb if name in ("report", "train") else _returning_frame(verb)

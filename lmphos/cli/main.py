@@ -1,5 +1,6 @@
 """The `lmphos` command. Verbs import their work when they run, so that `--help` is quick."""
 
+import importlib
 import logging
 import signal
 import sys
@@ -7,18 +8,30 @@ from typing import NoReturn
 
 import click
 
-from lmphos.cli.predict import predict
 from lmphos.errors import LmphosError
 from lmphos.version import __version__
 
+_VERBS = "run predict read rescore merge prioritize report train evaluate models".split()  # noqa: SIM905
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+
+class _Verbs(click.Group):
+    """Each verb is the command of that name in the module of that name."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _VERBS
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in _VERBS:
+            return None
+        return getattr(importlib.import_module(f"lmphos.cli.{name}"), name)
+
+
+@click.group(
+    cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+)
 @click.version_option(__version__, message="lmphos %(version)s")
 def cli() -> None:
     """Predict phosphosites, and merge them with the sites that mass spectrometry found."""
-
-
-cli.add_command(predict)
 
 
 def main() -> NoReturn:

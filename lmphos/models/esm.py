@@ -114,7 +114,7 @@ class EsmEncoder:
         return torch.from_numpy(tokens).to(self._device, non_blocking=True)
 
     def _rotation(self, length: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
-        """Rotary factors, laid out over all query and key heads so that one product applies them."""
+        """Rotary factors, laid out over all query and key heads for a single product."""
         head_width = self.width // self._heads
         steps = torch.arange(0, head_width, 2, device=self._device) / head_width
         angles = torch.outer(torch.arange(length, device=self._device), _ROTARY_BASE**-steps)

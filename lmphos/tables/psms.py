@@ -7,6 +7,7 @@ CANDIDATE = pa.struct(
         ("offset", pa.int32()),  # 1-based within `peptide`, like every position
         ("probability", pa.float64()),  # the engine's, as a fraction; null where it gave none
         ("assigned", pa.bool_()),
+        ("score", pa.float64()),  # a site's Ascore or score difference; never a probability
     ]
 )
 
@@ -23,6 +24,9 @@ PSMS = pa.schema(
         ("proteins", pa.list_(pa.string())),
         ("n_phosphates", pa.int32()),  # on S, T and Y
         ("candidates", pa.list_(CANDIDATE)),
+        # What `CANDIDATE.score` or `false_localization_rate` holds: ascore, luciphor, ...
+        ("localization_kind", pa.string()),
+        ("false_localization_rate", pa.float64()),
         ("is_decoy", pa.bool_()),
         ("is_contaminant", pa.bool_()),
         ("accepted", pa.bool_()),
