@@ -60,11 +60,17 @@ class BatchRunner:
     """Applies a function that gives one row for each site of a batch of sequences."""
 
     def __init__(
-        self, compute: Callable[[Sequence[str]], NDArray], batch_residues: int, runtime: Runtime
+        self,
+        compute: Callable[[Sequence[str]], NDArray],
+        batch_residues: int,
+        runtime: Runtime,
+        max_workers: int | None = None,
     ) -> None:
         on_gpu = runtime.device.type == "cuda"
         self._compute, self._runtime = compute, runtime
-        self._workers = _GPU_WORKERS if on_gpu else runtime.threads
+        self._workers = (
+            _GPU_WORKERS if on_gpu else min(runtime.threads, max_workers or runtime.threads)
+        )
         self._budget = batch_residues * (_GPU_BATCH_FACTOR if on_gpu else 1)
 
     def __call__(self, sequences: Sequence[str]) -> Iterator[tuple[str, NDArray]]:

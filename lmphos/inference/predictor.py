@@ -31,7 +31,9 @@ class Predictor:
         self.model, self.organism, self.runtime = model, organism, runtime
         card = model.card
         scorer = load_scorer(model, organism, runtime)
-        self._run = BatchRunner(scorer.logits, scorer.batch_residues, runtime)
+        self._run = BatchRunner(
+            scorer.logits, scorer.batch_residues, runtime, getattr(scorer, "max_workers", None)
+        )
         # A model trained on balanced classes also reports its own, uncorrected score.
         self._score_column: str | None = card.settings.get("score_column")
         self.schema = PREDICTIONS
@@ -49,6 +51,18 @@ class Predictor:
             "precision": self.runtime.precision,
             "device": self.runtime.device.type,
         }
+
+    def logits(self, sequences: Sequence[str]) -> NDArray[np.float32]:
+        """Uncalibrated, one for each site."""
+        done, total = 0, sum(map(len, sequences))
+        with progress("Predicting") as report:
+
+            def advance(sequence: str) -> None:
+                nonlocal done
+                report(done := done + len(sequence), total)
+
+            found = self._logits_by_sequence(sequences, advance)
+        return np.concatenate([found[sequence] for sequence in sequences])
 
     def table(self, proteins: Sequence[Protein]) -> pa.Table:
         parts = self.parts(proteins, Workload(proteins))

@@ -79,6 +79,11 @@ class Embedder:
             raise ModelError(f"cannot load the backbone in {folder}: {error}") from error
         self._backbone, self._runtime = backbone, runtime
         self.width = self._encoder.width * len(backbone.layers)
+        self.max_workers = self._encoder.max_workers
+
+    def require_width(self, width: int) -> None:
+        if width != self.width:
+            raise ModelError(f"the model takes vectors of {width}; its backbone gives {self.width}")
 
     @torch.inference_mode()
     def __call__(self, sequences: Sequence[str]) -> Tensor:

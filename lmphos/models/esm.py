@@ -25,6 +25,7 @@ class EsmEncoder:
     """Hidden states of chosen layers. Layers above the highest of them are never loaded."""
 
     first_residue = 1  # after <cls>
+    max_workers: int | None = None
 
     def __init__(
         self, folder: Path, layers: Sequence[int], device: torch.device, dtype: torch.dtype

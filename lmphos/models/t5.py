@@ -13,6 +13,7 @@ _RARE_TO_UNKNOWN = str.maketrans("UZOBJ", "XXXXX")
 
 class T5Encoder:
     first_residue = 0  # T5 has no start token
+    max_workers: int | None = 1  # one long protein takes gigabytes, so cores share each batch
 
     def __init__(
         self, folder: Path, layers: Sequence[int], device: torch.device, dtype: torch.dtype

@@ -30,7 +30,9 @@ class EmbeddingStore:
     def fill(self, sequences: Iterable[str]) -> None:
         missing = [s for s in dict.fromkeys(sequences) if count_sites(s) and s not in self._cache]
         done, total = 0, sum(map(len, missing))
-        run = BatchRunner(self._embed, _BATCH_RESIDUES, self._runtime)
+        if not missing:
+            return
+        run = BatchRunner(self._embed, _BATCH_RESIDUES, self._runtime, self._embedder.max_workers)
         with progress("Embedding") as report:
             for sequence, rows in run(missing):
                 self._cache.put(sequence, rows)
