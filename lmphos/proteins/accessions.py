@@ -1,0 +1,87 @@
+"""What a protein's name says: whether it is a decoy or a contaminant, and how else it is spelt."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lmphos.proteins.proteome import Proteome
+from lmphos.tables.arrays import Flags, flags_of
+
+# A mark stands first, or after the database. Further on, REV_HV1H2 is a real entry name.
+_START = r"(?i)^(?:(?:sp|tr)\|)?"
+DECOY_NAME = (
+    _START + r"(?:(?:decoy|rev|reversed?|random|rnd|shuffled?|scrambled|xxx)[_:|\-]+|#+[a-z]+#+_?)"
+    r"|[_\-](?:decoy|reversed)(?:$|\|)"
+)
+CONTAMINANT_NAME = _START + r"(?:con|cont|contam|contaminants?|crap)[_:|\-]+"
+
+_MARK = re.compile(DECOY_NAME)
+_ISOFORM_OR_VERSION = re.compile(r"[.\-]\d+$")
+_DATABASES = {"", "sp", "tr", "gi", "ref", "gb", "emb", "dbj", "pdb", "lcl", "gnl", "generic"}
+
+
+def decoy_flags(proteome: Proteome) -> Flags:
+    """Which records are decoys: by a usual mark, or as the rearranged twin of another record."""
+    flags = _matches(proteome, DECOY_NAME).copy()
+    for number in np.flatnonzero(~flags):
+        name, sequence, _ = proteome.proteins[number]
+        for bare in (name.partition("_")[2].lstrip("_"), name.rpartition("_")[0]):
+            if (other := proteome.index.get(bare)) is not None:
+                twin = proteome.proteins[other].sequence
+                flags[number] |= twin != sequence and sorted(twin) == sorted(sequence)
+    return flags
+
+
+def contaminant_flags(proteome: Proteome) -> Flags:
+    return _matches(proteome, CONTAMINANT_NAME)
+
+
+def _matches(proteome: Proteome, pattern: str) -> Flags:
+    names = pa.array([protein.name for protein in proteome.proteins], pa.string())
+    return flags_of(pc.match_substring_regex(names, pattern))
+
+
+class NameIndex:
+    """Finds, among some records of a FASTA, those that a search result's name stands for."""
+
+    def __init__(self, proteome: Proteome, among: Flags) -> None:
+        self._proteome = proteome
+        self._among = among
+
+    def find(self, written: str) -> Sequence[int]:
+        """The closest spelling wins: P04637-2 means P04637 only where the FASTA lacks it."""
+        number = self._proteome.index.get(written)
+        if number is not None:
+            return [number] if self._among[number] else []
+        if ";" in written:
+            return [number for name in written.split(";") for number in self.find(name.strip())]
+        exact, loose = self._spellings
+        spellings = _spellings_of(written)
+        for spelling in spellings:
+            if spelling in exact:
+                return exact[spelling]
+        for stem in (_ISOFORM_OR_VERSION.sub("", spelling) for spelling in spellings):
+            if found := exact.get(stem) or loose.get(stem):
+                return found
+        return []
+
+    @cached_property
+    def _spellings(self) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+        exact, loose = defaultdict(list), defaultdict(list)
+        for number in np.flatnonzero(self._among).tolist():
+            for spelling in _spellings_of(self._proteome.proteins[number].name):
+                exact[spelling].append(number)
+                if suffix := _ISOFORM_OR_VERSION.search(spelling):
+                    loose[spelling[: suffix.start()]].append(number)
+        return dict(exact), dict(loose)
+
+
+def _spellings_of(name: str) -> list[str]:
+    """The whole name, then its parts: the accession before the entry name."""
+    word = _MARK.sub("", "".join(name.lstrip(">").split()[:1])).lower()
+    return list(dict.fromkeys(part for part in [word, *word.split("|")] if part not in _DATABASES))

@@ -1,0 +1,74 @@
+"""Grouping and one-to-many joins on plain arrays."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Indexes = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+
+def encode(values: pa.Array | pa.ChunkedArray | NDArray) -> tuple[Indexes, pa.Array]:
+    """A code for each value, from 0 in order of appearance, and the distinct values."""
+    column = pa.array(values) if isinstance(values, np.ndarray) else values
+    encoded = pc.dictionary_encode(column, null_encoding="encode")
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary
+
+
+def group(*codes: NDArray) -> tuple[Indexes, Indexes]:
+    """A number for each row's combination of these codes, and the first row of each."""
+    numbers = codes[0].astype(np.int64)
+    for more in codes[1:]:
+        numbers = encode(numbers * (int(more.max(initial=0)) + 1) + more)[0]
+    if len(codes) == 1:
+        numbers = encode(numbers)[0]
+    is_new = np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0
+    return numbers, np.flatnonzero(is_new)
+
+
+def expand(starts: NDArray, counts: NDArray) -> tuple[Indexes, Indexes]:
+    """Each range's number and each of its indexes, for ranges given by start and length."""
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) + (starts - np.cumsum(counts) + counts)[owners]
+
+
+def join(keys: NDArray, sorted_keys: NDArray) -> tuple[Indexes, Indexes]:
+    """The pairs of indexes at which the two arrays are equal."""
+    starts = np.searchsorted(sorted_keys, keys)
+    return expand(starts, np.searchsorted(sorted_keys, keys, "right") - starts)
+
+
+def any_by(groups: NDArray, flags: Flags, size: int) -> Flags:
+    found = np.zeros(size, bool)
+    found[groups[flags]] = True
+    return found
+
+
+def max_by(groups: NDArray, values: NDArray, size: int) -> Floats:
+    """NaN for a group with no number."""
+    best = np.full(size, np.nan)
+    np.fmax.at(best, groups, values.astype(np.float64, copy=False))
+    return best
+
+
+def min_by(groups: NDArray, values: NDArray, size: int) -> Floats:
+    return -max_by(groups, -values, size)
+
+
+def numbers_of(column: pa.Array | pa.ChunkedArray) -> Floats:
+    """Nulls become NaN."""
+    return column.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def flags_of(column: pa.Array | pa.ChunkedArray) -> Flags:
+    """Nulls become False."""
+    return column.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def nullable(values: Floats) -> pa.Array:
+    """NaN becomes null."""
+    return pa.array(values, from_pandas=True)
