@@ -1,0 +1,73 @@
+"""The sites that each PSM's phosphates could be on, as flat arrays."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lmphos.errors import InputError
+from lmphos.evidence.peptide_sites import PeptideSites
+from lmphos.tables.arrays import Flags, Floats, Indexes, expand, flags_of, numbers_of
+
+MAX_CANDIDATES = 500
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """One element for each S, T and Y of each phosphorylated PSM, in that order."""
+
+    # For each PSM
+    first: Indexes
+    count: Indexes
+    n_phosphates: Indexes
+    # For each candidate
+    psm: Indexes
+    site: Indexes  # the peptide site
+    probability: Floats  # the engine's, or NaN
+    assigned: Flags
+    listed: Flags  # the file counts it among the possible sites
+
+    @classmethod
+    def of(cls, psms: pa.Table, sites: PeptideSites) -> "Candidates":
+        layout, entry = sites.layout, sites.mapping.entry
+        counts = layout.counts
+        n_phosphates = np.minimum(psms["n_phosphates"].fill_null(0).to_numpy(), counts[entry])
+        count = np.where(n_phosphates > 0, counts[entry], 0)
+        if count.max(initial=0) > MAX_CANDIDATES:
+            row = psms.slice(count.argmax(), 1).to_pylist()[0]
+            raise InputError(
+                f"{row['source']}, row {row['source_row']}: a phosphopeptide with {count.max():,} "
+                f"S, T and Y is over the limit of {MAX_CANDIDATES}"
+            )
+        first, first_site = np.cumsum(count) - count, (np.cumsum(counts) - counts)[entry]
+        psm, site = expand(first_site, count)
+        probability = np.full(len(psm), np.nan)
+        assigned, listed = np.zeros((2, len(psm)), bool)
+
+        site_at = np.full(len(layout.text), -1)
+        site_at[layout.offsets] = np.arange(len(sites))
+        done = 0
+        for chunk in psms["candidates"].chunks:
+            given = chunk.flatten()
+            rows = done + np.repeat(np.arange(len(chunk)), pc.list_value_length(chunk).fill_null(0))
+            offsets = np.clip(given.field("offset").to_numpy(), 0, layout.lengths[entry[rows]] + 1)
+            found = site_at[layout.starts[entry[rows]] + offsets - 1]
+            kept = (found >= 0) & (count[rows] > 0)
+            slots = (first[rows] + found - first_site[rows])[kept]
+            probability[slots] = numbers_of(given.field("probability"))[kept]
+            assigned[slots] = flags_of(given.field("assigned"))[kept]
+            listed[slots] = True
+            done += len(chunk)
+        return cls(first, count, n_phosphates, psm, site, probability, assigned, listed)
+
+    def blocks(self) -> Iterator[tuple[int, Indexes, Indexes]]:
+        """For each shape of PSM: its phosphates, its PSMs, and their candidates, a column each."""
+        shape = (self.count * (MAX_CANDIDATES + 1) + self.n_phosphates).astype(np.int32)
+        order = np.argsort(shape, kind="stable")
+        order = order[self.count[order] > 0]
+        for psms in np.split(order, np.flatnonzero(np.diff(shape[order])) + 1):
+            if len(psms):
+                slots = np.arange(self.count[psms[0]])[:, None] + self.first[psms]
+                yield int(self.n_phosphates[psms[0]]), psms, slots

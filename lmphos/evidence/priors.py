@@ -1,0 +1,53 @@
+"""The sequence prior of a peptide's sites, as log odds on one scale for S, T and Y."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from lmphos.evidence.peptide_sites import PeptideSites
+from lmphos.evidence.placements import logit
+from lmphos.proteins.sites import SITE_RESIDUES
+from lmphos.tables.arrays import Floats, Indexes, any_by, numbers_of
+
+# For S, T and Y. A file of few confident sites is taken for the usual metal-affinity enrichment,
+# with the weight of this many sites.
+_USUAL_SHARES = np.array([0.86, 0.125, 0.015])
+_USUAL_FACTORS = np.array([1.3, 0.7, 0.1])
+_USUAL_SITES = 50
+# For a peptide outside the FASTA: before any other residue, and before a proline
+_UNPREDICTED = np.array([[0.15, 0.5], [0.08, 0.35], [0.15, 0.15]])
+
+
+class Prior:
+    def __init__(self, sites: PeptideSites) -> None:
+        self._sites = sites
+        layout = sites.layout
+        self.residue = np.searchsorted(list(SITE_RESIDUES.encode()), layout.residues)
+        before_proline = (layout.text[layout.offsets + 1] == ord("P")).astype(int)
+        predicted = sites.probabilities()
+        known = np.where(np.isnan(predicted), _UNPREDICTED[self.residue, before_proline], predicted)
+        self.log_odds = logit(np.clip(known, 1e-4, 1 - 1e-4))
+
+        proteins, table = sites.index.protein, sites.predictions
+        residues = pc.index_in(table["residue"], pc.cast(list(SITE_RESIDUES), "string")).to_numpy()
+        n_proteins = len(sites.mapping.proteome.proteins)
+        self._expected = np.bincount(
+            proteins * 3 + residues, numbers_of(table["probability"]), n_proteins * 3
+        ).reshape(-1, 3)
+        self._first_row = np.full(len(sites), -1)
+        self._first_row[sites.site[::-1]] = sites.row[::-1]
+
+    def residue_factors(self, confident: Indexes) -> Floats:
+        """By how much to multiply the odds of S, T and Y, given one file's confident peptide sites.
+
+        factor = observed sites / predicted sites in the same proteins, each shrunk to the usual.
+        """
+        confident = np.unique(confident)
+        confident = confident[self._first_row[confident] >= 0]
+        rows, first = np.unique(self._first_row[confident], return_index=True)
+        observed = np.bincount(self.residue[confident[first]], minlength=3)
+        proteins = self._sites.index.protein[rows]
+        held = any_by(proteins, np.ones(len(rows), bool), len(self._expected))
+        expected = self._expected[held].sum(axis=0)
+        expected *= len(rows) / max(expected.sum(), 1e-12)
+        usual = _USUAL_SITES * _USUAL_SHARES
+        return (observed + usual) / (expected + usual / _USUAL_FACTORS)
