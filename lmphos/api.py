@@ -25,5 +25,6 @@ def __getattr__(name: str):  # type: ignore[no-untyped-def]
 
     if name.startswith("_"):
         raise AttributeError(name)
-    verb = getattr(importlib.import_module(f"lmphos.workflow.{name}"), name)
-    return verb if name in ("report", "train") else _returning_frame(verb)
+    module = "models" if "model" in name else name
+    verb = getattr(importlib.import_module(f"lmphos.workflow.{module}"), name)
+    return verb if name in ("report", "train", "download_model") else _returning_frame(verb)

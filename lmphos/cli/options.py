@@ -84,3 +84,8 @@ model_options = together(
         help="Keep predictions here, for later runs and jobs side by side to reuse.",
     ),
 )
+
+labels_arguments = together(
+    click.argument("labels"),
+    click.option("--fasta", metavar="FASTA", help="The sequences, where LABELS lists only sites."),
+)

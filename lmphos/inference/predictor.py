@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 
 from lmphos.errors import ModelError
 from lmphos.inference.batching import BatchRunner, grouped
-from lmphos.inference.cache import SequenceCache
 from lmphos.inference.workload import Workload
-from lmphos.models.card import Calibration, Model
+from lmphos.models.card import Calibration, Model, apply_calibration
 from lmphos.models.catalog import load_scorer
 from lmphos.models.scorer import Runtime
 from lmphos.progress import progress
 from lmphos.proteins.protein import Protein
 from lmphos.proteins.sites import SiteLayout, count_sites
 from lmphos.tables.predictions import PREDICTIONS, WINDOW_FLANK, text_column
+from lmphos.tables.sequence_cache import SequenceCache
 from lmphos.version import __version__
 
 _PART_RESIDUES = 1_000_000  # one Parquet row group, and the most that is in memory at once
@@ -107,10 +107,7 @@ class Predictor:
     def _rows(self, proteins: Sequence[Protein], logits: NDArray[np.float32]) -> pa.Table:
         layout = SiteLayout.of([protein.sequence for protein in proteins], WINDOW_FLANK)
         residues = layout.residues
-        is_y = residues == ord("Y")
         calibration = self.model.card.calibration[self.organism]
-        on_st, on_y = calibration["ST"], calibration["Y"]
-        probability = np.where(is_y, on_y.probability(logits), on_st.probability(logits))
         names = [(protein.name, protein.accession, protein.gene) for protein in proteins]
         columns = [
             *(
@@ -120,8 +117,7 @@ class Predictor:
             layout.positions.astype(np.int32),
             text_column(residues[:, None]),
             text_column(layout.windows(WINDOW_FLANK)),
-            probability,
-            probability > np.where(is_y, on_y.threshold, on_st.threshold),
+            *apply_calibration(calibration, logits, residues),
         ]
         if self._score_column:
             columns.append(Calibration().probability(logits))

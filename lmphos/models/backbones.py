@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +17,8 @@ from lmphos.models.esm import EsmEncoder
 from lmphos.models.hub import locate_backbone
 from lmphos.models.scorer import Runtime
 from lmphos.models.t5 import T5Encoder
-from lmphos.proteins.sites import SiteLayout
+from lmphos.proteins.sites import SiteLayout, count_sites
+from lmphos.tables.sequence_cache import SequenceCache
 
 _ENCODERS: dict[str, type[EsmEncoder] | type[T5Encoder]] = {"esm": EsmEncoder, "t5": T5Encoder}
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 65_536}
@@ -64,31 +65,44 @@ def read_config(folder: Path) -> dict:
     return config
 
 
-def embedding_width(backbone: Backbone, model_folder: Path | None = None) -> int:
-    config = read_config(locate_backbone(backbone.name, backbone.revision, model_folder))
-    return len(backbone.layers) * (config.get("hidden_size") or config["d_model"])
-
-
 class Embedder:
-    def __init__(self, backbone: Backbone, runtime: Runtime, model_folder: Path | None) -> None:
+    def __init__(
+        self, backbone: Backbone, runtime: Runtime, model_folder: Path | None = None
+    ) -> None:
         folder = locate_backbone(backbone.name, backbone.revision, model_folder)
         encoder = _ENCODERS[read_config(folder)["model_type"]]
         try:
             self._encoder = encoder(folder, backbone.layers, runtime.device, runtime.dtype)
         except (OSError, KeyError, SafetensorError) as error:
             raise ModelError(f"cannot load the backbone in {folder}: {error}") from error
-        self._backbone, self._runtime = backbone, runtime
+        self._backbone, self.runtime = backbone, runtime
         self.width = self._encoder.width * len(backbone.layers)
         self.max_workers = self._encoder.max_workers
+        self.cache = None
+        if runtime.embedding_cache:
+            identity = [asdict(backbone), runtime.precision]
+            self.cache = SequenceCache(runtime.embedding_cache, identity, np.float16)
 
     def require_width(self, width: int) -> None:
         if width != self.width:
             raise ModelError(f"the model takes vectors of {width}; its backbone gives {self.width}")
 
-    @torch.inference_mode()
     def __call__(self, sequences: Sequence[str]) -> Tensor:
         """A (site, width) tensor."""
-        backbone, device = self._backbone, self._runtime.device
+        if self.cache is None:
+            return self._compute(sequences)
+        found = {sequence: self.cache.get(sequence) for sequence in sequences}
+        if missing := [sequence for sequence, stored in found.items() if stored is None]:
+            parts = self._compute(missing).half().cpu().split(list(map(count_sites, missing)))
+            for sequence, part in zip(missing, parts, strict=True):
+                found[sequence] = part.numpy().ravel()
+                self.cache.put(sequence, part.numpy())
+        joined = np.concatenate([found[sequence] for sequence in sequences])  # type: ignore[misc]
+        return torch.from_numpy(joined).view(-1, self.width).to(self.runtime.device)
+
+    @torch.no_grad()
+    def _compute(self, sequences: Sequence[str]) -> Tensor:
+        backbone, device = self._backbone, self.runtime.device
         layout = SiteLayout.of(sequences)
         text = "".join(sequences)
         pieces = [
@@ -97,7 +111,7 @@ class Embedder:
             for piece in split_protein(len(sequence), backbone.chunk, backbone.overlap)
         ]
         result = torch.empty(
-            len(layout.offsets), self.width, dtype=self._runtime.dtype, device=device
+            len(layout.offsets), self.width, dtype=self.runtime.dtype, device=device
         )
         for batch in _batches(pieces, _BATCH_TOKENS[device.type]):
             starts, _, keep_from, keep_to = np.array(batch).T

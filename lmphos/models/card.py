@@ -34,6 +34,15 @@ class Calibration:
         return np.exp(-np.logaddexp(0, -scaled)).astype(np.float32)
 
 
+def apply_calibration(
+    calibration: dict[str, Calibration], logits: NDArray[np.float32], residues: NDArray[np.uint8]
+) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+    """Each site's probability, and whether it is above the threshold."""
+    is_y, on_st, on_y = residues == ord("Y"), calibration["ST"], calibration["Y"]
+    probability = np.where(is_y, on_y.probability(logits), on_st.probability(logits))
+    return probability, probability > np.where(is_y, on_y.threshold, on_st.threshold)
+
+
 @dataclass(frozen=True)
 class Card:
     name: str

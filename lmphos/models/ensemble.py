@@ -66,6 +66,8 @@ class EnsembleScorer:
         self._embedder = None
         if "backbone" in settings:
             self._embedder = Embedder(Backbone(**settings["backbone"]), runtime, model.folder)
+            self._embedder.require_width(max(m["embedding_width"] for m in settings["members"]))
+        self.max_workers = self._embedder and self._embedder.max_workers
 
     def logits(self, sequences: Sequence[str]) -> NDArray[np.float32]:
         embeddings = self._embedder(sequences) if self._embedder else None

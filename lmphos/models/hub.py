@@ -42,6 +42,15 @@ def cached_backbone(name: str, revision: str | None) -> Path | None:
     return None
 
 
+def backbone_files(folder: Path) -> list[Path]:
+    """Those that running it needs."""
+    weights = [folder / file for file in _WEIGHT_FILES if (folder / file).exists()]
+    if not weights:
+        raise ModelError(f"{folder} holds no weights: it needs a {_WEIGHT_FILES[0]}")
+    small = [folder / file for file in _SMALL_FILES if (folder / file).exists()]
+    return [*small, weights[0], *folder.glob("model-*.safetensors")]
+
+
 def _download(name: str, revision: str | None) -> Path:
     from huggingface_hub import hf_hub_download, list_repo_files
 

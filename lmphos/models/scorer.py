@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +15,7 @@ class Runtime:
     device: torch.device
     precision: str  # fp32 or bf16
     threads: int
+    embedding_cache: Path | None = None  # for training and evaluation; 4 kB a site is too much else
 
     @property
     def dtype(self) -> torch.dtype:

@@ -10,12 +10,14 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 from torch.nn import functional as F
 
 from lmphos.models.network import SiteNetwork
 from lmphos.models.packing import GAP_TOKEN, RESIDUE_GAP, UNKNOWN_TOKEN, pack
+from lmphos.models.scorer import Runtime
+from lmphos.tables.writing import atomic
 
 _CHECKPOINT_SECONDS = 30
 _WARM_UP_SHARE = 0.03
@@ -39,19 +41,18 @@ class Schedule:
     seed: int = 0
 
 
-def fit(
+def fit_network(
     network: SiteNetwork,
     examples: Sequence[Example],
     schedule: Schedule,
-    device: torch.device,
-    dtype: torch.dtype,
+    runtime: Runtime,
     checkpoint: Path,
 ) -> Iterator[tuple[int, int]]:
     """Train in place, yielding (steps done, steps in all). Goes on from `checkpoint` if it exists.
 
     Each step is seeded by its number, so a resumed run ends with the weights of an unbroken one.
     """
-    network.to(device)
+    network.to(runtime.device)
     batches = _batches(examples, schedule)
     optimizers = _optimizers(network, schedule)
     done = _restore(checkpoint, network, optimizers) if checkpoint.exists() else 0
@@ -61,7 +62,7 @@ def fit(
         share = (step + 0.5) / len(batches)
         rate = schedule.learning_rate * min(share / _WARM_UP_SHARE, 1 - share)
         network.train()
-        _loss(network, batches[step], schedule, device, dtype).backward()
+        _loss(network, batches[step], schedule, runtime).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         for optimizer in optimizers:
             optimizer.param_groups[0]["lr"] = rate
@@ -92,9 +93,9 @@ def _loss(
     network: SiteNetwork,
     batch: Sequence[Example],
     schedule: Schedule,
-    device: torch.device,
-    dtype: torch.dtype,
+    runtime: Runtime,
 ) -> Tensor:
+    device, dtype = runtime.device, runtime.dtype
     packed = pack([example.sequence for example in batch])
     hidden = (torch.rand(len(packed.tokens)) < schedule.masked_share) & (packed.tokens != GAP_TOKEN)
     hidden[packed.residue_of_row] = False
@@ -128,9 +129,8 @@ def _save(
     for number, optimizer in enumerate(optimizers):
         for index, state in optimizer.state_dict()["state"].items():
             tensors |= {json.dumps([number, index, name]): value for name, value in state.items()}
-    partial = path.with_suffix(".partial")
-    save_file(tensors | {json.dumps(["done"]): torch.tensor(done)}, partial)
-    partial.replace(path)
+    with atomic(path) as partial:
+        partial.write_bytes(save(tensors | {json.dumps(["done"]): torch.tensor(done)}))
 
 
 def _restore(path: Path, network: SiteNetwork, optimizers: Sequence[torch.optim.Optimizer]) -> int:

@@ -22,8 +22,11 @@ class Job:
     members: int | None = None
     others: dict[str, list[LabelledProtein]] = field(default_factory=dict)  # by organism
     backbone: Backbone | None = None
-    cache: Path | None = None  # for embeddings that should outlive the job
     embed_others: int | None = None  # at most this many proteins of each of `others`
     start: Model | None = None  # to fine-tune
     teacher: Model | None = None
     unlabelled: list[str] = field(default_factory=list)  # sequences for the teacher to label
+
+    @property
+    def by_organism(self) -> dict[str, list[LabelledProtein]]:
+        return {self.organism: self.training, **self.others}

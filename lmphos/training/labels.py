@@ -77,6 +77,12 @@ def joined_targets(proteins: Sequence[LabelledProtein]) -> tuple[NDArray[np.floa
     return np.concatenate([protein.targets for protein in proteins]), layout
 
 
+def labelled_groups(proteins: Sequence[LabelledProtein]) -> set[str]:
+    """Which of "ST" and "Y" carry any label."""
+    targets, layout = joined_targets(proteins)
+    return {"Y" if code == ord("Y") else "ST" for code in np.unique(layout.residues[targets >= 0])}
+
+
 def in_fixed_random_order(texts: Iterable[str]) -> list[str]:
     """A shuffle that depends on no seed, and on no order in the input."""
     return sorted(texts, key=lambda text: hashlib.sha256(text.encode()).digest())

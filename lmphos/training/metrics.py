@@ -81,21 +81,17 @@ class ScoredSites:
             )
         return dict(zip(METRICS, map(float, values), strict=True))
 
-    def intervals(self, resamples: int, seed: int) -> dict[str, tuple[float, float]]:
-        """95% intervals. Sites of one protein are not independent, so proteins are drawn."""
-        _, owner = np.unique(self.protein, return_inverse=True)
-        count = owner.max() + 1
-        random = np.random.default_rng(seed)
-        draws = [
-            list(
-                self.metrics(
-                    np.bincount(random.integers(count, size=count), minlength=count)[owner] * 1.0
-                ).values()
-            )
-            for _ in range(resamples)
-        ]
-        low, high = np.nanpercentile(draws, [2.5, 97.5], axis=0)
-        return dict(zip(METRICS, zip(low.tolist(), high.tolist(), strict=True), strict=True))
+    def resampled(self, resamples: int, seed: int) -> Floats:
+        """A row of `METRICS` for each draw of whole proteins, whose sites are not independent."""
+        proteins, owner = np.unique(self.protein, return_inverse=True)
+        count = len(proteins)
+        draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), resamples)
+        return np.array([list(self.metrics(times[owner]).values()) for times in draws * 1.0])
+
+    def intervals(self, resamples: int, seed: int) -> dict[str, list[float]]:
+        """The low and high end of each metric's 95% interval."""
+        ends = np.nanpercentile(self.resampled(resamples, seed), [2.5, 97.5], axis=0)
+        return dict(zip(METRICS, ends.T.tolist(), strict=True))
 
 
 def matthews(true: Floats, false: Floats, positives: Floats, negatives: Floats) -> Floats:

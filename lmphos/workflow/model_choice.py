@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
@@ -37,9 +38,9 @@ class ModelChoice:
         check_model_options(options)
         self._options = options
         self.model = find_model(options.get("model") or DEFAULT_MODEL)
-        self.organism, self.reason = _organism_for(self.model, options.get("organism"), proteins)
+        self.organism, self.reason = organism_for(self.model, options.get("organism"), proteins)
 
-    def predictor(self) -> "Predictor":
+    def predictor(self, keep_embeddings: bool = False) -> "Predictor":
         from lmphos.inference.devices import choose_runtime
         from lmphos.inference.predictor import Predictor
 
@@ -47,8 +48,10 @@ class ModelChoice:
         runtime = choose_runtime(
             options.get("device", "auto"), options.get("precision", "auto"), options.get("threads")
         )
-        cache = options.get("cache")
-        predictor = Predictor(self.model, self.organism, runtime, Path(cache) if cache else None)
+        cache = Path(folder) if (folder := options.get("cache")) else None
+        if keep_embeddings:
+            runtime = replace(runtime, embedding_cache=cache)
+        predictor = Predictor(self.model, self.organism, runtime, cache)
         log.info(
             "Model %s for %s (%s), on %s in %s",
             *(self.model.card.name, self.organism, self.reason, runtime.device, runtime.precision),
@@ -61,7 +64,7 @@ def check_model_options(options: ModelOptions) -> None:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
 
 
-def _organism_for(model: Model, asked: str | None, proteins: Iterable[Protein]) -> tuple[str, str]:
+def organism_for(model: Model, asked: str | None, proteins: Iterable[Protein]) -> tuple[str, str]:
     known = list(model.card.calibration)
     if asked:
         organism, reason = asked, "as asked"

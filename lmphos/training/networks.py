@@ -1,0 +1,213 @@
+"""Training of `compact` and `esm2`: from nothing, from a shipped model, or with a teacher.
+
+A network has two outputs for each organism: any known site, and a site with stronger evidence.
+The second is a training aid only.
+"""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from lmphos.errors import InputError
+from lmphos.inference.batching import BatchRunner, torch_settings
+from lmphos.models.backbones import Backbone, Embedder
+from lmphos.models.card import Model, Weights
+from lmphos.models.ensemble import Ensemble, EnsembleScorer, load_members, store_members
+from lmphos.models.network import NetworkShape, SiteNetwork
+from lmphos.progress import progress
+from lmphos.proteins.sites import count_sites
+from lmphos.training.embeddings import fill_cache
+from lmphos.training.fit import Example, Schedule, fit_network
+from lmphos.training.job import Job
+from lmphos.training.labels import in_fixed_random_order, labelled_groups
+
+log = logging.getLogger(__name__)
+
+SEQUENCE_SCHEDULE = Schedule(epochs=12, dropout=0.2, masked_share=0.08)
+TAUGHT_SCHEDULE = Schedule(epochs=12, dropout=0.1, masked_share=0.05)
+EMBEDDING_SCHEDULE = Schedule(epochs=3, dropout=0.2, masked_share=0.08)
+FINE_TUNING_SCHEDULE = Schedule(epochs=3, learning_rate=3e-4, dropout=0.2, masked_share=0.08)
+_EMBEDDING_MEMBERS = 3
+_TEACHER_SHARE = 0.5  # of a target that has a label too
+_LEAST_STEPS = 60  # a small table gets smaller batches, or training would end before it began
+
+
+def fit(job: Job) -> tuple[dict[str, Any], Weights]:
+    backbone = _backbone_of(job.start) if job.start else job.backbone
+    embedder = (
+        Embedder(backbone, job.runtime, job.start.folder if job.start else None)
+        if backbone
+        else None
+    )
+    if job.start:
+        members, outputs = _fine_tuned(job, job.start, embedder)
+    else:
+        members, outputs = _from_nothing(job, embedder), _outputs(job)
+    shapes, weights = store_members(members)
+    settings: dict[str, Any] = {"members": shapes, "outputs": outputs}
+    return settings | ({"backbone": asdict(backbone)} if backbone else {}), weights
+
+
+def _from_nothing(job: Job, embedder: Embedder | None) -> list[SiteNetwork]:
+    columns = {organism: column for column, organism in enumerate(job.by_organism)}
+    shape = NetworkShape(n_outputs=2 * len(columns))
+    examples = _examples(job, columns, shape.n_outputs)
+    plans = [(shape, SEQUENCE_SCHEDULE, examples)]
+    if job.teacher:
+        plans = [(shape, TAUGHT_SCHEDULE, _taught(job, job.teacher, examples, columns))]
+    if embedder:
+        # The member without embeddings learns from every organism's proteins, and errs elsewhere.
+        wide = replace(shape, embedding_width=embedder.width)
+        embedded = _with_embeddings(examples, embedder, _to_embed(job))
+        plans += [(wide, EMBEDDING_SCHEDULE, embedded)] * (job.members or _EMBEDDING_MEMBERS)
+    else:
+        plans *= job.members or 1
+    members = []
+    for number, (member_shape, schedule, data) in enumerate(plans):
+        torch.manual_seed(job.seed + number)
+        members.append(SiteNetwork(member_shape, schedule.dropout))
+        _train(job, members[-1], data, schedule, number, len(plans))
+    return members
+
+
+def _fine_tuned(
+    job: Job, start: Model, embedder: Embedder | None
+) -> tuple[list[SiteNetwork], dict[str, Any]]:
+    column = start.card.settings["outputs"][job.organism]["ST"]
+    members = load_members(start, FINE_TUNING_SCHEDULE.dropout)
+    examples = _examples(job, {job.organism: column}, members[0].shape.n_outputs)
+    if embedder:
+        examples = _with_embeddings(examples, embedder, _to_embed(job))
+    targets = np.concatenate([example.targets[:, column] for example in examples])
+    sample = examples[:: max(1, len(examples) // 200)]
+    for number, member in enumerate(members):
+        # One study finds far fewer sites than the databases hold. Meeting that with the bias
+        # first keeps the early gradients from tearing down what the network knows.
+        logits = _logits([member], [example.sequence for example in sample], embedder, job)
+        mean = np.mean(1 / (1 + np.exp(-np.concatenate(list(logits.values()))[:, column])))
+        shares = np.clip([np.nanmean(targets), mean], 1e-4, 1 - 1e-4)
+        member.output.bias.data[1 + column] -= np.diff(np.log(shares / (1 - shares))).item()
+        _train(job, member, examples, FINE_TUNING_SCHEDULE, number, len(members))
+    return members, {job.organism: {"ST": column, "Y": column}}
+
+
+def _train(
+    job: Job,
+    network: SiteNetwork,
+    examples: Sequence[Example],
+    schedule: Schedule,
+    number: int,
+    n_members: int,
+) -> None:
+    epochs = job.epochs or schedule.epochs
+    residues = epochs * sum(len(example.sequence) for example in examples)
+    batch_residues = min(schedule.batch_residues, max(residues // _LEAST_STEPS, 1))
+    schedule = replace(
+        schedule, epochs=epochs, seed=job.seed + number, batch_residues=batch_residues
+    )
+    checkpoint = job.folder / f"network-{number}.safetensors"
+    label = f"Training network {number + 1} of {n_members}"
+    log.info("%s: %s%d epochs", label, "resuming its " if checkpoint.exists() else "", epochs)
+    with torch_settings(job.runtime.threads, job.runtime), progress(label) as report:
+        for done, total in fit_network(network, examples, schedule, job.runtime, checkpoint):
+            report(done, total)
+
+
+def _examples(job: Job, columns: dict[str, int], n_outputs: int) -> list[Example]:
+    examples = []
+    for organism, proteins in job.by_organism.items():
+        for protein in proteins:
+            targets = np.full((len(protein.targets), n_outputs), np.nan, np.float32)
+            targets[:, columns[organism]] = protein.targets
+            if protein.confident is not None:
+                targets[:, columns[organism] + n_outputs // 2] = protein.confident
+            examples.append(Example(protein.sequence, targets))
+    return examples
+
+
+def _outputs(job: Job) -> dict[str, dict[str, int]]:
+    """Which output serves each organism. A residue that it has no labels for borrows another's.
+
+    The last organism that has them lends them, since `--also` lists the more distant ones.
+    """
+    groups = {organism: labelled_groups(proteins) for organism, proteins in job.by_organism.items()}
+    lenders = {group: column for column, known in enumerate(groups.values()) for group in known}
+    return {
+        organism: {g: column if g in known else lenders.get(g, column) for g in ("ST", "Y")}
+        for column, (organism, known) in enumerate(groups.items())
+    }
+
+
+def _backbone_of(model: Model) -> Backbone | None:
+    if model.card.architecture != "site-network":
+        raise InputError(
+            f"{model.card.name} can neither be fine-tuned nor teach; use compact or esm2"
+        )
+    settings = model.card.settings
+    return Backbone(**settings["backbone"]) if "backbone" in settings else None
+
+
+def _to_embed(job: Job) -> list[str]:
+    sequences = [protein.sequence for protein in job.training]
+    for proteins in job.others.values():
+        sequences += in_fixed_random_order(p.sequence for p in proteins)[: job.embed_others]
+    return sequences
+
+
+def _with_embeddings(
+    examples: Sequence[Example], embedder: Embedder, sequences: Sequence[str]
+) -> list[Example]:
+    fill_cache(embedder, sequences)
+    chosen = set(sequences)
+    return [
+        replace(example, embeddings=partial(embedder, [example.sequence]))
+        for example in examples
+        if example.sequence in chosen
+    ]
+
+
+def _taught(
+    job: Job, teacher: Model, examples: Sequence[Example], columns: dict[str, int]
+) -> list[Example]:
+    """Blend each label with the teacher's probability, which stands alone where there is none."""
+    backbone = _backbone_of(teacher)
+    if missing := columns.keys() - teacher.card.settings["outputs"].keys():
+        raise InputError(f"the teacher, {teacher.card.name}, has no model for {min(missing)}")
+    embedder = Embedder(backbone, job.runtime, teacher.folder) if backbone else None
+    known = [example.sequence for example in examples]
+    unlabelled = [s for s in dict.fromkeys(job.unlabelled) if count_sites(s)]
+    unlabelled = in_fixed_random_order(set(unlabelled) - set(known))
+    sequences = (_to_embed(job) if embedder else known) + unlabelled
+    logits = _logits(load_members(teacher), sequences, embedder, job)
+    theirs = [teacher.card.settings["outputs"][organism]["ST"] for organism in columns]
+
+    n_outputs = 2 * len(columns)
+    blank = [
+        Example(s, np.full((count_sites(s), n_outputs), np.nan, np.float32)) for s in unlabelled
+    ]
+    for example in (taught := [*examples, *blank]):
+        if example.sequence in logits:
+            soft = 1 / (1 + np.exp(-logits[example.sequence][:, theirs]))
+            hard = example.targets[:, : len(columns)]
+            hard[:] = np.where(np.isnan(hard), soft, hard + _TEACHER_SHARE * (soft - hard))
+    return taught
+
+
+def _logits(
+    members: Sequence[SiteNetwork], sequences: Sequence[str], embedder: Embedder | None, job: Job
+) -> dict[str, NDArray[np.float32]]:
+    """Every output, by sequence."""
+    ensemble = Ensemble(members, job.runtime)
+    if embedder:
+        fill_cache(embedder, sequences)
+
+    def compute(batch: Sequence[str]) -> NDArray[np.float32]:
+        return ensemble(batch, embedder(batch) if embedder else None)[0].cpu().numpy()
+
+    return dict(BatchRunner(compute, EnsembleScorer.batch_residues, job.runtime)(sequences))

@@ -1,0 +1,220 @@
+"""The `train` verb."""
+
+import hashlib
+import importlib
+import json
+import logging
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from lmphos.choices import DEFAULT_MODEL, ORGANISMS
+from lmphos.errors import InputError, OutputError
+from lmphos.inference.devices import choose_runtime
+from lmphos.models.card import CARD_FILE, WEIGHTS_FILE, Card, Model
+from lmphos.models.catalog import NAMES, find_model
+from lmphos.models.hub import BACKBONE_FOLDER
+from lmphos.proteins.organism import choose_organism
+from lmphos.proteins.proteome import FastaSource, load_proteome
+from lmphos.tables.stored import PathLike, TableSource, paths_among
+from lmphos.tables.writing import check_outputs
+from lmphos.training.backbone_choice import DEFAULT_BACKBONE, choose_backbone
+from lmphos.training.finishing import finish
+from lmphos.training.job import Job
+from lmphos.training.label_files import read_labels
+from lmphos.training.labels import Labels
+from lmphos.version import __version__
+from lmphos.workflow.model_choice import organism_for
+
+log = logging.getLogger(__name__)
+
+_WORK_FOLDER = ".training"
+# Name: architecture and default backbone.
+_RECIPES = {
+    "compact": ("site-network", None),
+    "esm2": ("site-network", DEFAULT_BACKBONE),
+    "lmphossite": ("lmphossite", "prott5"),
+    "lmphossite-esm2": ("lmphossite", DEFAULT_BACKBONE),
+    "gao2009": ("gao2009", None),
+}
+_TRAINERS = {
+    "site-network": "lmphos.training.networks",
+    "lmphossite": "lmphos.training.stacks",
+    "gao2009": "lmphos.training.gao2009",
+}
+# The options that each recipe has a use for, beyond those that all take.
+_OWN_OPTIONS = {
+    "compact": {"epochs", "members", "also", "teacher", "unlabelled", "embed_others"},
+    "esm2": {"epochs", "members", "also", "backbone", "layers", "embed_others"},
+    "lmphossite": {"epochs", "backbone", "layers"},
+    "lmphossite-esm2": {"epochs", "backbone", "layers"},
+    "gao2009": set(),
+    "fine-tuning": {"epochs"},
+}
+
+
+def train(
+    labels: TableSource,
+    output: PathLike,
+    *,
+    model: PathLike = DEFAULT_MODEL,
+    fasta: "FastaSource | None" = None,
+    organism: str | None = None,
+    fine_tune: bool | None = None,
+    also: Mapping[str, TableSource] | None = None,
+    seed: int = 0,
+    epochs: int | None = None,
+    members: int | None = None,
+    backbone: PathLike | None = None,
+    layers: Sequence[int] | None = None,
+    embed_others: int | None = None,
+    teacher: PathLike | None = None,
+    unlabelled: "FastaSource | None" = None,
+    about: Mapping[str, str] | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+    threads: int | None = None,
+    cache: PathLike | None = None,
+) -> Path:
+    """Train, calibrate and write a model folder. The same call resumes a run that was stopped.
+
+    A `sites.parquet` from `merge`, or a folder as `model`, is fine-tuned by default. The other
+    arguments are the options of `lmphos train`.
+    """
+    folder = Path(output)
+    _check_folder(folder, paths_among(labels, fasta, model, teacher))
+    runtime = choose_runtime(device, precision, threads)
+    main = read_labels(labels, fasta)
+    recipe = str(model).lower()
+    if fine_tune is None:
+        fine_tune = recipe not in NAMES or (main.is_merged_sites and recipe in ("compact", "esm2"))
+    start = find_model(model) if fine_tune else None
+    if not start and recipe not in NAMES:
+        raise InputError(f"to train from nothing, --model must be one of {', '.join(NAMES)}")
+    given = {
+        "epochs": epochs,
+        "members": members,
+        "also": also or None,
+        "backbone": backbone,
+        "layers": layers or None,
+        "embed_others": embed_others,
+        "teacher": teacher,
+        "unlabelled": unlabelled,
+    }
+    _check_options("fine-tuning" if start else recipe, given)
+
+    organism = _organism(organism, main, start)
+    by_organism = _with_others(organism, main, also or {})
+    architecture, default_backbone = (start.card.architecture, None) if start else _RECIPES[recipe]
+    held_out = frozenset().union(*(known.held_out for known in by_organism.values()))
+    training = {
+        name: [protein for protein in known.split("train") if protein.sequence not in held_out]
+        for name, known in by_organism.items()
+    }
+    for name, known in by_organism.items():
+        _check_split(known, len(training[name]))
+    extra = load_proteome(unlabelled) if unlabelled is not None else None
+    job = Job(
+        training.pop(organism),
+        replace(runtime, embedding_cache=Path(cache or folder / _WORK_FOLDER / "embeddings")),
+        folder / _WORK_FOLDER,
+        organism=organism,
+        seed=seed,
+        epochs=epochs,
+        members=members,
+        others=training,
+        backbone=(
+            choose_backbone(str(backbone or default_backbone), layers, architecture == "lmphossite")
+            if default_backbone
+            else None
+        ),
+        embed_others=embed_others,
+        start=start,
+        teacher=find_model(teacher) if teacher else None,
+        unlabelled=[p.sequence for p in extra.proteins if p.sequence not in held_out]
+        if extra
+        else [],
+    )
+    record = {
+        "data": {name: known.origin for name, known in by_organism.items()},
+        "training": _record(job, "fine-tuning" if start else recipe, extra and extra.origin),
+    }
+    identity = hashlib.sha256(json.dumps([record, job.backbone and asdict(job.backbone)]).encode())
+    job = replace(job, folder=job.folder / identity.hexdigest()[:16])
+    job.folder.mkdir(parents=True, exist_ok=True)
+
+    log.info("Training on %s %s proteins", f"{len(job.training):,}", organism)
+    settings, weights = importlib.import_module(_TRAINERS[architecture]).fit(job)
+    inherited = (
+        {"terms": start.card.about["terms"]} if start and "terms" in start.card.about else {}
+    )
+    card = Card(
+        folder.resolve().name, architecture, settings, {}, inherited | dict(about or {}) | record
+    )
+    Model.save(folder, finish(card, weights, by_organism, job), weights)
+    shutil.rmtree(folder / _WORK_FOLDER)
+    log.info("Wrote %s", folder)
+    return folder
+
+
+def _check_folder(folder: Path, inputs: Sequence[Path]) -> None:
+    models = [path for path in inputs if str(path) not in NAMES]
+    check_outputs(models, others=[folder / CARD_FILE, folder / WEIGHTS_FILE])
+    if (folder / BACKBONE_FOLDER).exists():
+        raise OutputError(f"{folder} holds another model's backbone; choose another folder")
+
+
+def _check_options(recipe: str, given: Mapping[str, Any]) -> None:
+    used = {name for name, value in given.items() if value is not None}
+    if useless := used - _OWN_OPTIONS[recipe]:
+        raise InputError(f"--{min(useless).replace('_', '-')} does not apply to {recipe}")
+    if "unlabelled" in used and "teacher" not in used:
+        raise InputError("--unlabelled needs a --teacher to label it")
+    for name in used & {"epochs", "members"}:
+        if given[name] < 1:
+            raise InputError(f"--{name} must be at least 1")
+
+
+def _organism(asked: str | None, labels: Labels, start: Model | None) -> str:
+    proteins = [labelled.protein for labelled in labels.proteins]
+    if start:
+        return organism_for(start, asked, proteins)[0]
+    return asked or choose_organism(proteins)[0]
+
+
+def _with_others(organism: str, main: Labels, also: Mapping[str, TableSource]) -> dict[str, Labels]:
+    if unknown := {organism, *also} - set(ORGANISMS):
+        raise InputError(f"an organism is one of {', '.join(ORGANISMS)}, not {min(unknown)!r}")
+    if organism in also:
+        raise InputError(f"the main labels are for {organism} already")
+    return {organism: main} | {name: read_labels(source) for name, source in also.items()}
+
+
+def _check_split(labels: Labels, n_training: int) -> None:
+    name = labels.origin["name"]
+    if not n_training or not labels.split("validation"):
+        raise InputError(
+            f"{name}: training needs proteins with sites in both the train and the validation "
+            f"split, unrelated to each other; it has {n_training} and {len(labels.split('validation'))}"
+        )
+    if repeated := len(labels.split("train")) - n_training:
+        log.warning("%s: training proteins that are also held out, left out: %d", name, repeated)
+
+
+def _record(job: Job, recipe: str, unlabelled: object) -> dict[str, Any]:
+    """Everything but the labels and the backbone that the weights depend on."""
+    record = {
+        "lmphos": __version__,
+        "recipe": recipe,
+        "seed": job.seed,
+        "precision": job.runtime.precision,
+        "epochs": job.epochs,
+        "members": job.members,
+        "embed_others": job.embed_others,
+        "start_sha256": job.start and job.start.card.weights_sha256,
+        "teacher_sha256": job.teacher and job.teacher.card.weights_sha256,
+        "unlabelled": unlabelled,
+    }
+    return {key: value for key, value in record.items() if value is not None}
