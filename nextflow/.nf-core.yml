@@ -1,0 +1,4 @@
+repository_type: modules
+org_path: lmphos
+container-registry:
+  - localhost

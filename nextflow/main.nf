@@ -1,0 +1,54 @@
+#!/usr/bin/env nextflow
+
+include { LMPHOS_DOWNLOADMODEL                  } from './modules/lmphos/lmphos/downloadmodel/main'
+include { RESULTS_PREDICT_MERGE_LMPHOS          } from './subworkflows/lmphos/results_predict_merge_lmphos/main'
+include { checkParameters ; describeParameters  } from './subworkflows/local/parameters'
+include { readSampleSheet ; stageable           } from './subworkflows/local/sample_sheet'
+
+workflow {
+    if (params.help) {
+        log.info(describeParameters())
+    }
+    else {
+        LMPHOS()
+    }
+}
+
+workflow LMPHOS {
+    // These run to their end before any task is submitted.
+    checkParameters(params)
+    def rows = readSampleSheet(file(params.input, glob: false))
+    def fasta = stageable(file(params.fasta, glob: false), '--fasta')
+
+    // As on the command line, a name wins over a folder of that name.
+    def model = params.model.toString()
+    def ch_versions = channel.empty()
+    def ch_model = channel.empty()
+    if (model.toLowerCase() in ['compact', 'esm2', 'lmphossite', 'lmphossite-esm2']) {
+        LMPHOS_DOWNLOADMODEL([[id: model.toLowerCase()], model.toLowerCase()])
+        ch_model = LMPHOS_DOWNLOADMODEL.out.model
+        ch_versions = LMPHOS_DOWNLOADMODEL.out.versions_lmphos
+    }
+    else {
+        def folder = stageable(file(model, glob: false), '--model')
+        if (!folder.isDirectory()) {
+            error("--model: ${model} is neither a model folder nor the name of a model to download")
+        }
+        ch_model = channel.value([[id: folder.name], folder])
+    }
+
+    RESULTS_PREDICT_MERGE_LMPHOS(
+        channel.fromList(rows),
+        channel.value([[id: 'proteins'], fasta]),
+        ch_model,
+        params.shards as Integer,
+    )
+
+    ch_versions
+        .mix(RESULTS_PREDICT_MERGE_LMPHOS.out.versions)
+        .map { process, tool, version -> "${process.tokenize(':').last()}:\n  ${tool}: ${version}" }
+        .mix(channel.of("Workflow:\n  Nextflow: ${nextflow.version}"))
+        .map { entry -> entry.toString() }
+        .unique()
+        .collectFile(name: 'software_versions.yml', storeDir: "${params.outdir}/pipeline_info", sort: true, newLine: true)
+}
