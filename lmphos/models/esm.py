@@ -46,7 +46,7 @@ class EsmEncoder:
                 self._token_of_byte[ord(letter)] = token
 
         with safe_open(folder / "model.safetensors", "pt") as stored:
-            names = {name.removeprefix("esm."): name for name in stored.keys()}  # noqa: SIM118
+            names = {_plain_name(name): name for name in stored.keys()}  # noqa: SIM118
 
             def affine(*modules: str) -> tuple[Tensor, Tensor]:
                 weight, bias = (
@@ -121,6 +121,11 @@ class EsmEncoder:
         angles = torch.outer(torch.arange(length, device=self._device), _ROTARY_BASE**-steps)
         cos, sin = angles.cos().to(dtype), angles.sin().to(dtype)
         return cos.repeat(1, 4 * self._heads), torch.cat([-sin, sin], 1).repeat(1, 2 * self._heads)
+
+
+def _plain_name(name: str) -> str:
+    """`transformers` saves the weights of a layer norm under either of two names."""
+    return name.removeprefix("esm.").replace(".gamma", ".weight").replace(".beta", ".bias")
 
 
 def _attend(

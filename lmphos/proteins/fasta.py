@@ -1,18 +1,15 @@
 """FASTA text to checked proteins, one at a time."""
 
-import lzma
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from xopen import xopen
-
 from lmphos.errors import InputError
 from lmphos.proteins.protein import Protein
+from lmphos.tables.opening import open_input
 
 MAX_RESIDUES = 1_000_000
 MAX_LINE_CHARACTERS = 2_000_000
@@ -29,12 +26,8 @@ class Record(NamedTuple):
 
 
 def read_lines(path: Path, name: str) -> Iterator[str]:
-    try:
-        # Descriptions come in any encoding. A replaced byte in a sequence is still refused.
-        with xopen(path, "rt", encoding="utf-8", errors="replace", threads=0) as file:
-            yield from iter(partial(file.readline, MAX_LINE_CHARACTERS + 1), "")
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        raise InputError(f"cannot read {name}: {getattr(error, 'strerror', 0) or error}") from error
+    with open_input(path, name) as file:
+        yield from iter(partial(file.readline, MAX_LINE_CHARACTERS + 1), "")
 
 
 def split_records(lines: Iterable[str], name: str) -> Iterator[Record]:

@@ -85,7 +85,8 @@ def write_parts(schema: pa.Schema, parts: Iterable[pa.Table], destination: PathL
 
 
 def _write_text(table: pa.Table, file: object, delimiter: str, header: bool) -> None:
-    flat = pa.table([_as_cells(column) for column in table.columns], names=table.column_names)
+    names = _as_cells(pa.array(table.column_names, pa.string())).to_pylist()
+    flat = pa.table([_as_cells(column) for column in table.columns], names=names)
     texts = [column for column in flat.columns if pa.types.is_string(column.type)]
     awkward = f'["\r\n{delimiter}]'
     # Arrow quotes every text cell or none, and bare cells suit `cut` and `awk`.

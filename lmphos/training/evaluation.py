@@ -29,7 +29,7 @@ def metrics_table(
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> pa.Table:
-    """A row for each subset (`all`, and `remote` where proteins are marked so) and residue group."""
+    """A row for each residue group: of all proteins, and of those that are marked `remote`."""
     remote = np.array([protein.remote for protein in proteins])[sites.protein]
     rows = []
     for subset, chosen in (("all", sites), ("remote", sites.where(remote))):

@@ -194,10 +194,11 @@ def _with_others(organism: str, main: Labels, also: Mapping[str, TableSource]) -
 
 def _check_split(labels: Labels, n_training: int) -> None:
     name = labels.origin["name"]
-    if not n_training or not labels.split("validation"):
+    n_validation = len(labels.split("validation"))
+    if not (n_training and n_validation):
         raise InputError(
             f"{name}: training needs proteins with sites in both the train and the validation "
-            f"split, unrelated to each other; it has {n_training} and {len(labels.split('validation'))}"
+            f"split, unrelated to each other; it has {n_training} and {n_validation}"
         )
     if repeated := len(labels.split("train")) - n_training:
         log.warning("%s: training proteins that are also held out, left out: %d", name, repeated)

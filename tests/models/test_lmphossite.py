@@ -56,7 +56,7 @@ def test_parity_with_tensorflow(keras_files, random_proteins, group):
 
 @pytest.fixture
 def served(keras_files, tmp_path, monkeypatch):
-    """A folder of the two files, which a local server offers in place of the authors' repository."""
+    """A folder of the two files, which a local server offers for download."""
     folder = shutil.copytree(keras_files, tmp_path / "served", copy_function=shutil.copyfile)
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:

@@ -103,7 +103,7 @@ def test_dropped_records_are_counted(load):
     ],
 )
 def test_faults_name_the_file_line_and_cause(load, content, message):
-    with pytest.raises(InputError, match="proteins.fasta") as refusal:
+    with pytest.raises(InputError, match=r"proteins\.fasta") as refusal:
         load(content)
     assert message in str(refusal.value)
 

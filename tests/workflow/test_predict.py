@@ -68,7 +68,7 @@ def test_the_shipped_model_knows_a_kinase_motif():
 def test_a_protein_alone_scores_as_in_a_batch(proteins, whole, precision, tolerance, threads):
     together = lmphos.predict(proteins, precision=precision, threads=threads)
     assert np.abs(together.probability - whole.probability).max() < tolerance
-    for name in ["p0", "p41", "one", "rare"]:
+    for name in [max(proteins.keys(), key=lambda name: len(proteins[name])), "p0", "one", "rare"]:
         alone = lmphos.predict({name: proteins[name]}, precision=precision, threads=threads)
         expected = whole.probability[whole.protein == name].to_numpy()
         assert np.abs(alone.probability - expected).max() < tolerance

@@ -52,7 +52,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(trained, labels, tmp_path, mo
     with pytest.raises(lmphos.ModelError, match="not a model"):
         Model.open(tmp_path)
     lmphos.train(labels, tmp_path, epochs=3)
-    assert len(steps) == 40 + 1, "40 steps, and the one that was stopped"
+    assert len(steps) == 60 + 1, "60 steps, and the one that was stopped"
     assert card_of(tmp_path)["weights_sha256"] == card_of(trained)["weights_sha256"]
 
 

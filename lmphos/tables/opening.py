@@ -1,0 +1,23 @@
+"""Opening a user's file, compressed or not."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, Literal
+
+from xopen import xopen
+
+from lmphos.errors import InputError, LmphosError
+
+
+@contextmanager
+def open_input(path: Path, name: str, mode: Literal["rt", "rb"] = "rt") -> Iterator[IO[Any]]:
+    """Keep the block to reading: whatever it raises is reported as a fault of the file."""
+    try:
+        # Descriptions come in any encoding. A replaced byte where it matters is still refused.
+        with xopen(path, mode, encoding="utf-8-sig", errors="replace", threads=0) as file:
+            yield file
+    except (LmphosError, MemoryError):
+        raise
+    except Exception as error:  # each decompressor has exceptions of its own
+        raise InputError(f"cannot read {name}: {getattr(error, 'strerror', 0) or error}") from error
