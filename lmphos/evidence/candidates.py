@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 from lmphos.errors import InputError
 from lmphos.evidence.peptide_sites import PeptideSites
 from lmphos.tables.arrays import Flags, Floats, Indexes, expand, flags_of, numbers_of
+from lmphos.tables.psms import passes_localization_score
 
 MAX_CANDIDATES = 500
+_PSMS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Candidates:
     probability: Floats  # the engine's, or NaN
     assigned: Flags
     listed: Flags  # the file counts it among the possible sites
+    passes: Flags  # a score that is no probability counts as localized
 
     @classmethod
     def of(cls, psms: pa.Table, sites: PeptideSites) -> "Candidates":
@@ -44,12 +47,13 @@ class Candidates:
         first, first_site = np.cumsum(count) - count, (np.cumsum(counts) - counts)[entry]
         psm, site = expand(first_site, count)
         probability = np.full(len(psm), np.nan)
-        assigned, listed = np.zeros((2, len(psm)), bool)
+        assigned, listed, passes = np.zeros((3, len(psm)), bool)
 
         site_at = np.full(len(layout.text), -1)
         site_at[layout.offsets] = np.arange(len(sites))
         done = 0
-        for chunk in psms["candidates"].chunks:
+        for batch in psms.to_batches(_PSMS_AT_ONCE):
+            chunk = batch["candidates"]
             given = chunk.flatten()
             rows = done + np.repeat(np.arange(len(chunk)), pc.list_value_length(chunk).fill_null(0))
             offsets = np.clip(given.field("offset").to_numpy(), 0, layout.lengths[entry[rows]] + 1)
@@ -59,8 +63,9 @@ class Candidates:
             probability[slots] = numbers_of(given.field("probability"))[kept]
             assigned[slots] = flags_of(given.field("assigned"))[kept]
             listed[slots] = True
+            passes[slots] = passes_localization_score(pa.table(batch))[kept]
             done += len(chunk)
-        return cls(first, count, n_phosphates, psm, site, probability, assigned, listed)
+        return cls(first, count, n_phosphates, psm, site, probability, assigned, listed, passes)
 
     def blocks(self) -> Iterator[tuple[int, Indexes, Indexes]]:
         """For each shape of PSM: its phosphates, its PSMs, and their candidates, a column each."""

@@ -13,10 +13,10 @@ from lmphos.evidence.peptide_sites import PeptideSites
 from lmphos.evidence.peptidoforms import write_placements
 from lmphos.evidence.placements import best_sites, fit_log_weights, marginals
 from lmphos.evidence.priors import Prior
+from lmphos.evidence.thresholds import CONFIDENT
 from lmphos.proteins.mapping import Mapping
 from lmphos.tables.arrays import Flags, Floats, Indexes, any_by, encode, flags_of, group, numbers_of
 
-CONFIDENT = 0.75
 COELUTION_SECONDS = 30
 _TIE_RATIO = (1 - CONFIDENT) / CONFIDENT
 _PRIOR_SHARE = 0.5  # the most that keeps an even tie below CONFIDENT
@@ -83,8 +83,8 @@ def localize(psms: pa.Table, mapping: Mapping, predictions: pa.Table) -> Localiz
         view, scored = _complete(candidates, slots, k)
         result = view.copy()
         if k < len(slots):
-            result[:, ~scored] += _PRIOR_SHARE * (
-                marginals(log_prior[:, ~scored], k) - view[:, ~scored]
+            result[:, ~scored] = _beside_engine(
+                view[:, ~scored], log_prior[:, ~scored], candidates.passes[slots[:, ~scored]], k
             )
             ordered = np.sort(view, axis=0)
             last_in, first_out = ordered[-k], ordered[-k - 1]
@@ -107,7 +107,8 @@ def _residue_factors(
     candidates: Candidates, prior: Prior, accepted: Flags, source: Indexes, n_sources: int
 ) -> Floats:
     only_place = (candidates.count == candidates.n_phosphates)[candidates.psm]
-    confident = accepted[candidates.psm] & (only_place | (candidates.probability >= CONFIDENT))
+    confident = only_place | candidates.passes | (candidates.probability >= CONFIDENT)
+    confident &= accepted[candidates.psm]
     pairs = np.unique(source[candidates.psm[confident]] << 32 | candidates.site[confident])
     parts = np.split(pairs & 0xFFFFFFFF, np.searchsorted(pairs >> 32, np.arange(1, n_sources)))
     return np.array([prior.residue_factors(part) for part in parts[:n_sources]])
@@ -127,6 +128,15 @@ def _complete(candidates: Candidates, slots: Indexes, k: int) -> tuple[Floats, F
         lacking = np.maximum(k - view.sum(axis=0), 0)
         view += room * np.minimum(lacking / np.maximum(room.sum(axis=0), 1e-300), 1)
     return view * (k / view.sum(axis=0)), scored
+
+
+def _beside_engine(view: Floats, log_prior: Floats, passes: Flags, k: int) -> Floats:
+    """With no probabilities there is no known tie: the engine's sites keep at least a half.
+
+    A site that a score localized outweighs all the others together, ten times over.
+    """
+    log_weights = np.where(passes, log_prior.max(axis=0) + np.log(10 * len(view)), log_prior)
+    return view + _PRIOR_SHARE * (marginals(log_weights, k) - view)
 
 
 def _coeluting(

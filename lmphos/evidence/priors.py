@@ -5,16 +5,38 @@ import pyarrow.compute as pc
 
 from lmphos.evidence.peptide_sites import PeptideSites
 from lmphos.evidence.placements import logit
-from lmphos.proteins.sites import SITE_RESIDUES
-from lmphos.tables.arrays import Floats, Indexes, any_by, numbers_of
+from lmphos.proteins.sites import SITE_RESIDUES, SiteLayout, byte_table
+from lmphos.tables.arrays import Flags, Floats, Indexes, any_by, numbers_of
 
 # For S, T and Y. A file of few confident sites is taken for the usual metal-affinity enrichment,
 # with the weight of this many sites.
 _USUAL_SHARES = np.array([0.86, 0.125, 0.015])
-_USUAL_FACTORS = np.array([1.3, 0.7, 0.1])
+_USUAL_FACTORS = np.array([1.2, 0.8, 0.3])
 _USUAL_SITES = 50
 # For a peptide outside the FASTA: before any other residue, and before a proline
 _UNPREDICTED = np.array([[0.15, 0.5], [0.08, 0.35], [0.15, 0.15]])
+# Log odds for what the peptide shows and the protein cannot, fitted by `benchmarks.localization
+# --fit`. A phosphate hinders trypsin, so it follows a missed cleavage and seldom starts a peptide.
+CONTEXT_LOG_ODDS = {
+    "before a proline": 0.5,
+    "first residue": -0.5,
+    "second residue": -0.7,
+    "1 after a missed cleavage": 0.9,
+    "2 after a missed cleavage": 1.0,
+    "3 after a missed cleavage": 0.4,
+}
+_IS_BASIC = byte_table("KR")
+
+
+def context_features(layout: SiteLayout) -> list[Flags]:
+    """For each site of these peptides, in the order of CONTEXT_LOG_ODDS."""
+    text, at = layout.text, layout.offsets
+    tryptic = _IS_BASIC[text[layout.starts + layout.lengths - 1]][layout.owners]
+    return [
+        text[at + 1] == ord("P"),
+        *(tryptic & (layout.positions == position) for position in (1, 2)),
+        *(tryptic & _IS_BASIC[text[at - n]] & (text[at - n + 1] != ord("P")) for n in (1, 2, 3)),
+    ]
 
 
 class Prior:
@@ -22,10 +44,13 @@ class Prior:
         self._sites = sites
         layout = sites.layout
         self.residue = np.searchsorted(list(SITE_RESIDUES.encode()), layout.residues)
-        before_proline = (layout.text[layout.offsets + 1] == ord("P")).astype(int)
+        context = context_features(layout)
+        before_proline = context[0].astype(int)
         predicted = sites.probabilities()
         known = np.where(np.isnan(predicted), _UNPREDICTED[self.residue, before_proline], predicted)
         self.log_odds = logit(np.clip(known, 1e-4, 1 - 1e-4))
+        for flags, log_odds in zip(context, CONTEXT_LOG_ODDS.values(), strict=True):
+            self.log_odds += flags * log_odds
 
         proteins, table = sites.index.protein, sites.predictions
         residues = pc.index_in(table["residue"], pc.cast(list(SITE_RESIDUES), "string")).to_numpy()

@@ -70,6 +70,22 @@ class NameIndex:
                 return found
         return []
 
+    def find_one(self, written: str) -> int:
+        """The one record in which this name's positions hold, or -1. No other isoform will do."""
+        found = self.find(written)
+        if len(found) != 1:
+            return -1
+        own = _spellings_of(self._proteome.proteins[found[0]].name)
+        spellings = _spellings_of(written)
+        names_a_variant = any(
+            (suffix := _ISOFORM_OR_VERSION.search(spelling)) and suffix[0] != "-1"
+            for spelling in spellings
+        )
+        is_an_isoform = any(re.search(r"-(?!1$)\d+$", spelling) for spelling in own)
+        if set(own).isdisjoint(spellings) and (names_a_variant or is_an_isoform):
+            return -1
+        return found[0]
+
     @cached_property
     def _spellings(self) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
         exact, loose = defaultdict(list), defaultdict(list)

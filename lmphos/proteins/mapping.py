@@ -56,12 +56,14 @@ class Mapping:
         counts = self.n_places
         return expand((np.cumsum(counts) - counts)[entries], counts[entries])
 
+    def proteins_of(self, rows: Flags) -> Indexes:
+        """The proteins that hold these rows, in the FASTA's order."""
+        return np.unique(self.protein[any_by(self.entry, rows, len(self.peptides))[self.owner]])
+
     def protein_names(self, rows: Flags | None = None) -> list[str]:
-        """The proteins that hold these rows, or any row, in the FASTA's order."""
-        proteins = self.protein
-        if rows is not None:
-            proteins = proteins[any_by(self.entry, rows, len(self.peptides))[self.owner]]
-        return [self.proteome.proteins[number].name for number in np.unique(proteins)]
+        """The same by name, and for every row by default."""
+        numbers = np.unique(self.protein) if rows is None else self.proteins_of(rows)
+        return [self.proteome.proteins[number].name for number in numbers]
 
 
 def map_peptides(rows: pa.Table, proteome: Proteome) -> Mapping:

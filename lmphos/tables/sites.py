@@ -51,3 +51,12 @@ EVIDENCE = pa.schema(
         ("shared", pa.bool_()),  # the peptide fits several places in the FASTA
     ]
 )
+
+
+def without_evidence(predictions: pa.Table) -> pa.Table:
+    """Predictions as a Sites table: counts are 0, flags false, and the rest null."""
+    for field in SITE_COLUMNS:
+        blank = {pa.int32(): 0, pa.bool_(): False}.get(field.type)
+        column = pa.repeat(pa.scalar(blank, field.type), len(predictions))
+        predictions = predictions.append_column(field, column)
+    return predictions

@@ -1,0 +1,54 @@
+"""What the spectra alone say of each candidate site. The prior has no part in it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from lmphos.evidence.localization import Localization
+from lmphos.tables.arrays import Flags, flags_of
+
+# The greater wins where a site has several. MS_STATUSES names them, from the greatest down.
+UNCOVERED, COVERED, UNSCORED, AMBIGUOUS, LOCALIZED = range(5)
+# Below this a probability is a localizer's noise, unless the peptide has very many candidates.
+REAL_CANDIDATE = 0.05
+
+
+@dataclass(frozen=True)
+class Calls:
+    """For each candidate."""
+
+    status: NDArray[np.int8]
+    claimed: Flags  # the engine assigned it, or its localizer settled on it
+    has_probability: Flags  # its PSM has probabilities, or no other place is possible
+
+
+def call_candidates(psms: pa.Table, found: Localization, min_localization: float) -> Calls:
+    candidates = found.candidates
+    psm, probability = candidates.psm, candidates.probability
+    only_place = (candidates.count == candidates.n_phosphates)[psm]
+    kinds = psms["localization_kind"]
+    by_score = flags_of(pc.is_valid(kinds)) & ~flags_of(
+        pc.is_in(kinds, pa.array(["probability", "alternatives"]))
+    )
+    given = ~np.isnan(probability)
+    even_share = candidates.n_phosphates / np.maximum(candidates.count, 1)
+    real = found.spectrum >= np.minimum(REAL_CANDIDATE, even_share / 2)[psm] - 1e-9
+    real = np.where(given & (probability == 0), False, real | (probability >= REAL_CANDIDATE))
+
+    status = np.full(len(psm), COVERED, np.int8)
+    status[real | candidates.assigned] = AMBIGUOUS
+    status[candidates.assigned & ~given & ~by_score[psm]] = UNSCORED
+    status[only_place | candidates.passes | reaches(probability, min_localization)] = LOCALIZED
+
+    scored = np.zeros(len(psms), bool)
+    scored[psm[given]] = True
+    has_probability = only_place | (scored[psm] & (given | ~candidates.assigned))
+    return Calls(status, candidates.assigned | (status == LOCALIZED), has_probability)
+
+
+def reaches(probability: NDArray[np.float64], threshold: float) -> Flags:
+    """A probability that was stored in single precision may fall a hair short."""
+    return probability >= threshold - 1e-7

@@ -1,0 +1,167 @@
+"""Accepted PSMs and site rows, joined to predictions: the Sites and Evidence tables."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lmphos.evidence.calls import LOCALIZED, call_candidates
+from lmphos.evidence.localization import localize
+from lmphos.evidence.mapped_results import MappedResults
+from lmphos.evidence.tally import Identifications, Tally
+from lmphos.proteins.sites import SITE_RESIDUES
+from lmphos.tables.arrays import Flags, flags_of, max_by, nullable, numbers_of
+from lmphos.tables.results import Results
+from lmphos.tables.sites import EVIDENCE
+
+_ROWS_AT_ONCE = 1_000_000
+_PSM_COLUMNS = ("source", "source_row", "run", "spectrum", "peptide", "n_phosphates")
+
+
+class Merged:
+    """`predict` gives the prediction rows of the named proteins, in the FASTA's order."""
+
+    def __init__(
+        self,
+        mapped: MappedResults,
+        predict: Callable[[list[str]], pa.Table],
+        min_localization: float,
+    ) -> None:
+        self.mapped = mapped
+        predictions = predict(mapped.protein_names())
+        found = localize(mapped.psms, mapped.mapping, predictions)
+        calls = call_candidates(mapped.psms, found, min_localization)
+        self._tally = Tally(mapped.psms, found, calls, mapped.listed, min_localization)
+        columns = self._tally.columns(_identifications(mapped), _coverage_known(mapped))
+        self.sites = pa.table(
+            [*predictions.columns, *columns.columns],
+            names=[*predictions.column_names, *columns.column_names],
+        )
+
+    def results(self) -> Results:
+        """The results, with what mapping and localization did entered in each file's summary."""
+        mapped, found = self.mapped, self._tally.found
+        candidates, layout = found.candidates, found.sites.layout
+        moved = found.moved
+        arrived = found.placed & ~candidates.assigned & moved[candidates.psm]
+        source = mapped.psm_file[candidates.psm[arrived]]
+        residue = layout.residues[candidates.site[arrived]]
+        files = []
+        for number, file in enumerate(mapped.file_summaries()):
+            if (factors := found.residue_factors.get(file.source)) is not None:
+                localization = {
+                    "moved_psms": int(np.sum(mapped.psm_file[moved] == number)),
+                    "moved_to": {
+                        letter: int(np.sum(residue[source == number] == ord(letter)))
+                        for letter in SITE_RESIDUES
+                    },
+                    "residue_factors": dict(
+                        zip(SITE_RESIDUES, factors.round(3).tolist(), strict=True)
+                    ),
+                }
+                file = replace(file, details={**file.details, "localization": localization})
+            files.append(file)
+        return replace(mapped.results, files=files)
+
+    def leading_sites(self) -> pa.Table:
+        """`source_row` of each placed site row, and the row of `sites` for its leading protein."""
+        listed = self.mapped.listed
+        rows, first = np.unique(listed.row, return_index=True)
+        return pa.table(
+            {
+                "source_row": listed.rows["source_row"].take(rows),
+                "site": self._tally.listed_row[first],
+            }
+        )
+
+    def evidence(self) -> Iterator[pa.Table]:
+        """In parts: a peptide that thousands of proteins share has rows for each of them."""
+        found, mapping = self._tally.found, self.mapped.mapping
+        sizes = found.candidates.count * mapping.n_places[mapping.entry]
+        cuts = np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // _ROWS_AT_ONCE, prepend=-1))
+        for start, end in zip(cuts, [*cuts[1:], len(sizes)], strict=False):
+            yield self._psm_evidence(start, end)
+        yield self._listed_evidence()
+
+    def _psm_evidence(self, start: int, end: int) -> pa.Table:
+        tally, mapping = self._tally, self.mapped.mapping
+        found, candidates = tally.found, tally.candidates
+        slots = np.arange(*np.searchsorted(candidates.psm, [start, end]))
+        slots = slots[candidates.listed[slots] | (found.posterior[slots] > 1e-6)]
+        which, row = tally.rows_of(candidates.site[slots])
+        slots = slots[which]
+        psm = candidates.psm[slots]
+        psms = self.mapped.psms.select(_PSM_COLUMNS).slice(start, end - start).take(psm - start)
+        return self._evidence_rows(
+            row,
+            **{name: psms[name] for name in _PSM_COLUMNS},
+            offset=found.sites.layout.positions[candidates.site[slots]],
+            ms_probability=nullable(candidates.probability[slots]),
+            posterior=found.posterior[slots].round(9),
+            assigned=candidates.assigned[slots],
+            localized=tally.calls.status[slots] == LOCALIZED,
+            placed=found.placed[slots],
+            prior_choice=found.prior_choice[slots],
+            shared=mapping.shared[mapping.entry[psm]],
+        )
+
+    def _listed_evidence(self) -> pa.Table:
+        tally, listed = self._tally, self.mapped.listed
+        rows = listed.rows.take(listed.row)
+        names = ("source", "source_row", "run", "peptide", "offset", "n_phosphates")
+        return self._evidence_rows(
+            tally.listed_row,
+            **{name: rows[name] for name in names},
+            spectrum=pa.nulls(len(rows)),
+            ms_probability=rows["probability"],
+            posterior=rows["probability"],
+            assigned=np.ones(len(rows), bool),
+            localized=tally.listed_status == LOCALIZED,
+            placed=np.ones(len(rows), bool),
+            prior_choice=pa.nulls(len(rows)),
+            shared=listed.shared[listed.row],
+        )
+
+    def _evidence_rows(self, rows: np.ndarray, **columns: object) -> pa.Table:
+        sites = self.sites.select(["protein", "position", "residue"]).take(rows)
+        columns |= dict(zip(sites.column_names, sites.columns, strict=True))
+        return pa.table({name: columns[name] for name in EVIDENCE.names}).cast(EVIDENCE)
+
+
+def _identifications(mapped: MappedResults) -> Identifications:
+    """A file holds as many wrong phosphopeptide PSMs as its worst q-value or its decoys imply."""
+    results, psms, file = mapped.results, mapped.psms, mapped.psm_file
+    n_files = len(results.files)
+    q_values = numbers_of(psms["q_value"])
+    phospho = psms["n_phosphates"].fill_null(0).to_numpy() > 0
+    worst = max_by(file, np.nan_to_num(q_values, nan=results.fdr), n_files)
+
+    decoys = results.psms.select(["source", "q_value", "n_phosphates", "set_aside"])
+    decoys = decoys.filter(results.psms["is_decoy"])
+    decoys = decoys.filter((pc.field("n_phosphates") > 0) & pc.field("set_aside").is_null())
+    decoy_file = mapped.files_of(decoys)
+    passed = numbers_of(decoys["q_value"]) <= worst[decoy_file]
+    n_false = np.fmax(
+        worst * np.bincount(file[phospho], minlength=n_files),
+        np.bincount(decoy_file[passed], minlength=n_files),
+    )
+    # Only the order matters here, and near the threshold a PEP is several times its q-value.
+    stand_in = np.nan_to_num(numbers_of(psms["engine_pep"]) / 5, nan=results.fdr / 2)
+    rescued = np.zeros(len(psms), bool)
+    if "q_value_before" in psms.column_names:
+        rescued = flags_of(pc.greater(psms["q_value_before"], results.fdr))
+    return Identifications(
+        np.where(np.isnan(q_values), stand_in, q_values), rescued, float(n_false.sum())
+    )
+
+
+def _coverage_known(mapped: MappedResults) -> Flags:
+    """For each protein: whether every file with evidence on it lists all that it identified."""
+    mapping, listed = mapped.mapping, mapped.listed
+    hides = np.array([not file.shows_coverage for file in mapped.results.files], bool)
+    known = np.ones(len(mapping.proteome.proteins), bool)
+    known[mapping.proteins_of(hides[mapped.psm_file])] = False
+    known[listed.protein] = False
+    return known
