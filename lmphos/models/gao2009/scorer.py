@@ -43,8 +43,10 @@ def kernel_sums(
     # each pair; torch's powers of 2 are the fastest. Features are at most about 1: none overflows.
     weights = torch.from_numpy(coefficients * np.exp(-GAMMA * (support**2).sum(1)))
     vectors = torch.from_numpy(np.ascontiguousarray(2 * GAMMA / np.log(2) * support.T))
-    blocks = torch.from_numpy(features).split(max(1, _BLOCK_PAIRS // len(support)))
-    sums = torch.cat([(block @ vectors).exp2_() @ weights for block in blocks])
+    step = max(1, _BLOCK_PAIRS // len(support))
+    sums = torch.empty(len(features), dtype=torch.float64)
+    for block, out in zip(torch.from_numpy(features).split(step), sums.split(step), strict=True):
+        torch.mv((block @ vectors).exp2_(), weights, out=out)
     return sums.numpy() * np.exp(-GAMMA * (features**2).sum(1))
 
 
