@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from lmphos.errors import OutputError
 from lmphos.tables.stored import PathLike
 
-_DELIMITERS = {".tsv": "\t", ".csv": ","}
+_DELIMITERS = {".tsv": "\t", ".csv": ",", ".txt": "\t"}  # Perseus opens .txt alone
 _TABLE_SUFFIXES = (".parquet", ".pq", *_DELIMITERS)
 
 
@@ -29,7 +29,9 @@ def check_outputs(
     table_paths = [Path(path) for path in tables if path is not None]
     for path in table_paths:
         if path.suffix.lower() not in _TABLE_SUFFIXES:
-            raise OutputError(f"{path}: the name of a table must end in .parquet, .tsv or .csv")
+            raise OutputError(
+                f"{path}: the name of a table must end in .parquet, .tsv, .csv or .txt"
+            )
     outputs = table_paths + [Path(path) for path in others if path is not None]
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise OutputError("two outputs have the same name")
