@@ -1,6 +1,14 @@
 """The PSM table: one row for each match, whatever the format that it came from."""
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+
+from lmphos.tables.arrays import Flags, flags_of, numbers_of
+
+DEFAULT_FDR = 0.01
+MAX_FALSE_LOCALIZATION_RATE = 0.01
+MIN_ASCORE = 19.0  # 99% certainty, on a scale of -10 log10(p)
 
 CANDIDATE = pa.struct(
     [
@@ -24,14 +32,18 @@ PSMS = pa.schema(
         ("proteins", pa.list_(pa.string())),
         ("n_phosphates", pa.int32()),  # on S, T and Y
         ("candidates", pa.list_(CANDIDATE)),
-        # What `CANDIDATE.score` or `false_localization_rate` holds: ascore, luciphor, ...
+        # probability, flr, ascore, score (any other), alternatives (places with no numbers), or
+        # null where no localizer ran
         ("localization_kind", pa.string()),
         ("false_localization_rate", pa.float64()),
         ("is_decoy", pa.bool_()),
         ("is_contaminant", pa.bool_()),
         ("accepted", pa.bool_()),
+        # Why the row is not accepted whatever its score: lower_rank, repeated_spectrum, ...
+        ("set_aside", pa.string()),
         ("engine_score", pa.float64()),
         ("engine_q_value", pa.float64()),
+        ("engine_pep", pa.float64()),  # posterior error probability
         ("features", pa.map_(pa.string(), pa.float64())),
         ("score", pa.float64()),
         ("q_value", pa.float64()),
@@ -40,3 +52,18 @@ PSMS = pa.schema(
         ("moved", pa.bool_()),
     ]
 )
+
+
+def passes_localization_score(psms: pa.Table) -> Flags:
+    """For each candidate, in order: whether a score that is no probability makes it localized.
+
+    It must be assigned, and have an Ascore of at least 19, or be in a PSM whose false
+    localization rate is at most 1%. Other scores have no scale that holds across searches.
+    """
+    lists = psms["candidates"]
+    owners = np.repeat(np.arange(len(psms)), pc.list_value_length(lists).fill_null(0).to_numpy())
+    candidates = pc.list_flatten(lists)
+    is_ascore = flags_of(pc.equal(psms["localization_kind"], "ascore"))[owners]
+    by_ascore = is_ascore & (numbers_of(pc.struct_field(candidates, "score")) >= MIN_ASCORE)
+    by_rate = numbers_of(psms["false_localization_rate"])[owners] <= MAX_FALSE_LOCALIZATION_RATE
+    return flags_of(pc.struct_field(candidates, "assigned")) & (by_ascore | by_rate)

@@ -1,0 +1,18 @@
+from typing import Any
+
+import click
+
+from lmphos.cli.options import output_option
+from lmphos.cli.result_options import result_options, results_argument, summary_option
+
+
+@click.command()
+@results_argument()
+@output_option("The PSMs: .parquet, .tsv or .csv.")
+@result_options
+@summary_option
+def read(**arguments: Any) -> None:
+    """Turn search results, in any mix of formats, into one table of PSMs."""
+    from lmphos.workflow.read import read
+
+    read(**arguments)

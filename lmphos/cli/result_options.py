@@ -1,0 +1,35 @@
+"""Options of the verbs that take search results."""
+
+import click
+
+from lmphos.cli.options import Decorator, choice, together
+
+# As in `readers.formats`, which is too slow to import for `--help`.
+FORMATS = (
+    *("mztab", "mzidentml", "pepxml", "qpx", "generic", "sage", "spectronaut", "diann"),
+    *("maxquant-sites", "maxquant", "fragpipe", "fragpipe-sites", "msstats"),
+    *("proteome-discoverer", "percolator", "pin", "sites"),
+)
+
+
+def results_argument(required: bool = True) -> Decorator:
+    return click.argument("results", nargs=-1, required=required)
+
+
+result_options = together(
+    click.option(
+        "--format",
+        type=choice(FORMATS),
+        metavar="NAME",
+        help=f"One of {', '.join(FORMATS)}.  [default: by each file's content]",
+    ),
+    click.option(
+        "--fdr",
+        type=click.FloatRange(0, 1, min_open=True),
+        help="The largest q-value to accept.  [default: 0.01, or a psms.parquet's own]",
+    ),
+)
+
+summary_option = click.option(
+    "--summary", metavar="JSON", help="Write here what became of each file's rows."
+)

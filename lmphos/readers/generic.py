@@ -1,0 +1,47 @@
+"""The generic table: `peptidoform` in ProForma, and whatever else is known."""
+
+from lmphos.readers.draft import Draft, Format
+from lmphos.readers.notation import parse_peptides
+from lmphos.readers.scores import Ranking
+from lmphos.tables.sheet import Sheet
+
+_ROLES = {
+    "peptide": ["peptidoform"],
+    "run": ["run"],
+    "spectrum": ["spectrum", "spectrum_id"],
+    "charge": ["charge"],
+    "time": ["retention_time"],
+    "proteins": ["proteins", "protein"],
+    "score": ["score"],
+    "q": ["q_value"],
+    "pep": ["pep", "posterior_error_probability"],
+    "rank": ["rank"],
+    "decoy": ["is_decoy", "decoy"],
+    "contaminant": ["is_contaminant", "contaminant"],
+}
+
+
+def read(sheet: Sheet) -> Draft:
+    sheet.require(_ROLES["peptide"], "it holds each peptide in ProForma, such as AS[Phospho]TK")
+    draft = Draft(ranking=Ranking("score", 1))
+    for batch in sheet.batches(_ROLES):
+        rows = draft.having(batch, "peptide")
+        draft.add(
+            rows,
+            parse_peptides(rows.text("peptide"), rows.fail),
+            {"score": rows.numbers("score")} if "score" in rows else None,
+            run=rows.text("run"),
+            spectrum=rows.text("spectrum"),
+            charge=rows.integers("charge"),
+            retention_time=rows.numbers("time"),
+            proteins=rows.lists("proteins"),
+            engine_q_value=rows.fractions("q"),
+            engine_pep=rows.fractions("pep"),
+            rank=rows.integers("rank"),
+            is_decoy=rows.flags("decoy"),
+            is_contaminant=rows.flags("contaminant"),
+        )
+    return draft
+
+
+GENERIC = Format(lambda keys: "peptidoform" in keys, read)

@@ -1,0 +1,153 @@
+"""mzIdentML 1.1 to 1.3."""
+
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from lmphos.errors import InputError
+from lmphos.readers.draft import Draft, run_name
+from lmphos.readers.listed_modifications import signed
+from lmphos.readers.localization import checked_fractions, with_localizers, with_site_terms
+from lmphos.readers.modifications import PHOSPHO, proforma_name
+from lmphos.readers.scores import first_given
+from lmphos.readers.xml_input import Element, Matches, children, elements, numeric
+from lmphos.tables.sheet import BATCH_ROWS
+
+_TAGS = (
+    *("DBSequence", "Peptide", "PeptideEvidence", "SpectraData"),
+    *("SpectrumIdentificationResult", "ProteinAmbiguityGroup"),
+)
+_TIMES = ("MS:1000016", "MS:1000894", "MS:1001114")
+# Since 1.2, a localizer's result is `modification index:value:positions:passes its threshold`.
+_SITE_VALUE = re.compile(r"(\d+):([^:]+):([\d|]+):\w+")
+
+
+class _Peptide(NamedTuple):
+    sequence: str
+    modifications: list[tuple[str | None, str]]
+    phosphate_indexes: set[str]
+
+
+@dataclass
+class _Definitions:
+    """What the results refer to, by id."""
+
+    accessions: dict[str, str] = field(default_factory=dict)
+    peptides: dict[str, _Peptide] = field(default_factory=dict)
+    evidence: dict[str, tuple[str, bool, str]] = field(default_factory=dict)
+    runs: dict[str, str] = field(default_factory=dict)
+
+
+def read(path: Path, name: str) -> Draft:
+    draft, matches, known = Draft(), Matches(name), _Definitions()
+    for tag, element in elements(path, name, *_TAGS):
+        key = element.get("id")
+        if tag == "DBSequence":
+            known.accessions[key] = element.get("accession", "")
+        elif tag == "Peptide":
+            known.peptides[key] = _peptide(element)
+        elif tag == "PeptideEvidence":
+            is_decoy = element.get("isDecoy", "").lower() in ("true", "1")
+            known.evidence[key] = (
+                element.get("dBSequence_ref"),
+                is_decoy,
+                element.get("peptide_ref"),
+            )
+        elif tag == "SpectraData":
+            known.runs[key] = run_name(unquote(element.get("location") or element.get("name", "")))
+        elif tag == "SpectrumIdentificationResult":
+            try:
+                for item in children(element, "SpectrumIdentificationItem"):
+                    _gather(matches, known, element, item)
+            except KeyError as error:
+                raise InputError(f"{name}: {key} refers to {error}, which is not defined") from None
+            if len(matches.records) >= BATCH_ROWS:
+                _add(draft, matches)
+                matches = matches.following()
+    _add(draft, matches)
+    return draft
+
+
+def _peptide(element: Element) -> _Peptide:
+    sequence = (element.findtext("{*}PeptideSequence") or "").strip()
+    peptide = _Peptide(sequence, [], set())
+    for modification in children(element, "Modification"):
+        terms = {t.get("accession", ""): t.get("value") for t in children(modification, "cvParam")}
+        accessions = [term for term in terms if term.startswith(("UNIMOD:", "MOD:"))]
+        location = modification.get("location")
+        name = (
+            accessions[0] if accessions else signed(modification.get("monoisotopicMassDelta", ""))
+        )
+        # Masses are often written with every digit of a float.
+        name = re.sub(r"(\.\d{6})\d+$", r"\1", name or signed(modification.get("avgMassDelta", "")))
+        peptide.modifications.append((location, name or "unknown"))
+        if terms.get("MS:1002504") and proforma_name(name, "S") == PHOSPHO:
+            peptide.phosphate_indexes.add(terms["MS:1002504"])
+    return peptide
+
+
+def _gather(matches: Matches, known: _Definitions, result: Element, item: Element) -> None:
+    row = len(matches.records)
+    references = children(item, "PeptideEvidenceRef")
+    evidence = [known.evidence[reference.get("peptideEvidence_ref")] for reference in references]
+    peptide = known.peptides[item.get("peptide_ref") or (evidence[0][2] if evidence else "")]
+    matches.modifications.extend((row, *modification) for modification in peptide.modifications)
+    for term in item.iterchildren("{*}cvParam", "{*}userParam"):
+        name, value = term.get("name", ""), term.get("value")
+        if value and (site := _SITE_VALUE.fullmatch(value)):
+            if site[1] in peptide.phosphate_indexes or not peptide.phosphate_indexes:
+                # PeptideShaker gives phosphoRS's site probabilities under the score's name.
+                name = re.sub(r"(?i)phosphoRS score", "phosphoRS site probabilities", name)
+                matches.site_values.extend((row, at, site[2], name) for at in site[3].split("|"))
+        elif value:
+            matches.named[name][row] = value
+    time = minutes = scan = None
+    for term in (*result.iterchildren("{*}cvParam"), *item.iterchildren("{*}cvParam")):
+        if term.get("accession") in _TIMES:
+            time = term.get("value")
+            minutes = term.get("unitAccession") == "UO:0000031" or term.get("unitName") == "minute"
+        elif term.get("accession") == "MS:1001115":
+            scan = term.get("value")
+    spectrum = result.get("spectrumID", "")
+    matches.records.append(
+        {
+            "peptide": peptide.sequence,
+            "run": known.runs.get(result.get("spectraData_ref")),
+            "spectrum": f"{spectrum} scan={scan}" if scan and "scan=" not in spectrum else spectrum,
+            "charge": item.get("chargeState"),
+            "time": time,
+            "in_minutes": minutes,
+            "proteins": list(dict.fromkeys(known.accessions[key] for key, _, _ in evidence)),
+            "decoy": bool(evidence) and all(is_decoy for _, is_decoy, _ in evidence),
+            "rank": item.get("rank"),
+            "fails": item.get("passThreshold", "").lower() in ("false", "0"),
+            "engine": result.getparent().get("id"),
+        }
+    )
+
+
+def _add(draft: Draft, matches: Matches) -> None:
+    if not matches.records:
+        return
+    rows, cells = matches.rows(), matches.cells()
+    given, terms = matches.values_at_sites(rows)
+    values, peptides, rates = with_site_terms(matches.peptides(rows), given, terms)
+    peptides = peptides.localized(checked_fractions(peptides, replace(given, values=values), False))
+    peptides, listed_rates = with_localizers(peptides, cells)
+    draft.add(
+        rows,
+        peptides,
+        numeric(cells),
+        run=rows.text("run"),
+        spectrum=rows.text("spectrum"),
+        charge=rows.integers("charge"),
+        retention_time=rows.numbers("time") * (1 + 59 * rows.flags("in_minutes")),
+        proteins=rows.lists("proteins"),
+        false_localization_rate=first_given([rates, listed_rates], len(rows)),
+        is_decoy=rows.flags("decoy"),
+        rank=rows.integers("rank"),
+        is_doubted=rows.flags("fails"),
+        engine=rows.text("engine"),
+    )

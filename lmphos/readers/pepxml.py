@@ -1,0 +1,148 @@
+"""pepXML from any engine, with PeptideProphet, iProphet and PTMProphet."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lmphos.readers.draft import Draft, run_name
+from lmphos.readers.listed_modifications import signed
+from lmphos.readers.localization import checked_fractions
+from lmphos.readers.modifications import PHOSPHO, proforma_name, whole_mass_name
+from lmphos.readers.xml_input import Element, Matches, children, elements, numeric
+from lmphos.tables.sheet import BATCH_ROWS
+
+_HIT_FEATURES = ("massdiff", "num_matched_ions", "num_missed_cleavages", "num_tol_term")
+
+
+@dataclass
+class _Search:
+    engine: str | None = None
+    run: str | None = None
+    shifts: dict[str, list[tuple[float, str]]] = field(default_factory=dict)  # whole mass, shift
+    names: dict[tuple[str, str], str] = field(default_factory=dict)
+
+    def name_of(self, mass: str, residue: str) -> str:
+        """The search's own mass shift, where it declares one: it has more digits."""
+        if (mass, residue) not in self.names:
+            name = whole_mass_name(mass, residue) or mass
+            if whole_mass_name(mass, residue):
+                near = [(abs(m - float(mass)), shift) for m, shift in self.shifts.get(residue, [])]
+                if near and min(near)[0] < 0.02 and proforma_name(min(near)[1], residue) == PHOSPHO:
+                    is_other = min(near)[0] > 0.005 and len(mass.partition(".")[2]) > 2
+                    name = name if is_other else PHOSPHO
+            self.names[mass, residue] = name
+        return self.names[mass, residue]
+
+
+def read(path: Path, name: str) -> Draft:
+    draft, matches, search = Draft(), Matches(name), _Search()
+    for tag, element in elements(path, name, "search_summary", "spectrum_query"):
+        if tag == "search_summary":
+            search = _search_of(element)
+            continue
+        hits = list(children(element, "search_hit"))
+        draft.notes["spectra_with_no_hit"] += not hits
+        for hit in hits:
+            _gather(matches, search, element, hit)
+        if len(matches.records) >= BATCH_ROWS:
+            _add(draft, matches)
+            matches = matches.following()
+    _add(draft, matches)
+    return draft
+
+
+def _search_of(summary: Element) -> _Search:
+    search = _Search(summary.get("search_engine"), summary.getparent().get("base_name"))
+    for declared in children(summary, "aminoacid_modification"):
+        mass, shift = declared.get("mass", ""), declared.get("massdiff", "")
+        if re.fullmatch(r"\d+(\.\d*)?", mass):
+            search.shifts.setdefault(declared.get("aminoacid"), []).append(
+                (float(mass), signed(shift))
+            )
+    return search
+
+
+def _gather(matches: Matches, search: _Search, query: Element, hit: Element) -> None:
+    row, peptide = len(matches.records), hit.get("peptide", "")
+    spectrum = query.get("spectrum", "")
+    in_name = re.fullmatch(r"(.+)\.\d+\.\d+\.\d+(?:_.*)?", spectrum)
+    proteins = [hit.get("protein", "")]
+    for attribute in _HIT_FEATURES:
+        if (value := hit.get(attribute)) is not None:
+            matches.named[attribute][row] = value
+    for child in hit.iterdescendants():
+        tag = str(child.tag).rpartition("}")[2]
+        if tag == "search_score":
+            matches.named[child.get("name", "")][row] = child.get("value")
+        elif tag == "mod_aminoacid_mass":
+            position = child.get("position", "")
+            residue = peptide[int(position) - 1 :][:1] if position.isdecimal() else ""
+            name = search.name_of(child.get("mass", ""), residue)
+            matches.modifications.append((row, position, name))
+        elif tag == "modification_info":
+            for end, position in (("n", 0), ("c", len(peptide) + 1)):
+                if mass := child.get(f"mod_{end}term_mass"):
+                    matches.modifications.append((row, str(position), search.name_of(mass, end)))
+        elif tag == "alternative_protein":
+            proteins.append(child.get("protein", ""))
+        elif tag in ("peptideprophet_result", "interprophet_result"):
+            matches.named[tag.replace("_result", " probability")][row] = child.get("probability")
+        elif tag == "percolator_result":
+            for key, value in child.items():
+                matches.named[f"percolator {key}"][row] = value
+        elif tag == "ptmprophet_result" and _is_of_phosphate(child.get("ptm", "")):
+            for position, value in _probabilities(child):
+                matches.site_values.append((row, position, value, "probability"))
+    matches.records.append(
+        {
+            "peptide": peptide,
+            "run": run_name(in_name[1] if in_name else search.run or ""),
+            # Queries of one scan at several charges compete with each other.
+            "spectrum": query.get("start_scan", "").lstrip("0") or spectrum,
+            "charge": query.get("assumed_charge"),
+            "seconds": query.get("retention_time_sec"),
+            "proteins": [word for name in proteins for word in name.split()[:1]],
+            "rank": hit.get("hit_rank"),
+            "rejected": hit.get("is_rejected"),
+            "engine": search.engine,
+        }
+    )
+
+
+def _is_of_phosphate(ptm: str) -> bool:
+    """`PTMProphet_STY79.9663` or `STY:79.966331`."""
+    found = re.search(r"([A-Za-z]*?)[:,]?(-?\d+\.?\d*)", ptm.removeprefix("PTMProphet_"))
+    residues = [residue for residue in found[1] if residue in "STY"] if found else []
+    return bool(found and residues and proforma_name(signed(found[2]), residues[0]) == PHOSPHO)
+
+
+def _probabilities(result: Element) -> list[tuple[str | None, str | None]]:
+    listed = children(result, "mod_aminoacid_probability")
+    if pairs := [(site.get("position"), site.get("probability")) for site in listed]:
+        return pairs
+    residues = re.findall(r"([A-Z])(?:\(([^()]*)\))?", result.get("ptm_peptide", ""))
+    return [(str(at), value) for at, (_, value) in enumerate(residues, start=1) if value]
+
+
+def _add(draft: Draft, matches: Matches) -> None:
+    if not matches.records:
+        return
+    rows = matches.rows()
+    peptides = matches.peptides(rows)
+    probabilities = checked_fractions(peptides, matches.values_at_sites(rows)[0], False)
+    scores = numeric(matches.cells())
+    # iProphet and PeptideProphet put all engines on one scale.
+    is_one_scale = any(name.endswith("prophet probability") for name in scores)
+    draft.add(
+        rows,
+        peptides.localized(probabilities),
+        scores,
+        run=rows.text("run"),
+        spectrum=rows.text("spectrum"),
+        charge=rows.integers("charge"),
+        retention_time=rows.numbers("seconds"),
+        proteins=rows.lists("proteins"),
+        rank=rows.integers("rank"),
+        is_doubted=rows.flags("rejected"),
+        engine=None if is_one_scale else rows.text("engine"),
+    )

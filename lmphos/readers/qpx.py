@@ -1,0 +1,216 @@
+"""Parquet tables of PSMs from quantms (QPX, and quantms.io before it) and OpenMS (`.idparquet`)."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lmphos.readers.draft import Draft, Format, each_distinct, run_names
+from lmphos.readers.localization import (
+    LOCALIZER_KEYS,
+    checked_fractions,
+    with_localizers,
+    with_site_terms,
+)
+from lmphos.readers.modifications import PHOSPHO, proforma_name
+from lmphos.readers.mztab_modifications import with_modifications
+from lmphos.readers.notation import parse_peptides
+from lmphos.readers.peptides import Peptides, SiteValues
+from lmphos.readers.scores import Ranking, first_given, is_about_match, is_q_value
+from lmphos.tables.arrays import Floats, Indexes, encode, flags_of, numbers_of
+from lmphos.tables.sheet import (
+    Rows,
+    Sheet,
+    as_text,
+    column_key,
+    list_array,
+    parse_numbers,
+    tidy_lists,
+)
+
+_ROLES = {
+    "peptide": ["peptidoform"],
+    "modifications": ["modifications"],
+    "details": ["modification_details"],
+    "candidates": ["modification_candidates"],
+    "charge": ["charge", "precursor_charge"],
+    "seconds": ["rt", "retention_time"],
+    "run": ["run_file_name", "reference_file_name"],
+    "spectrum": ["spectrum_reference", "scan", "scan_number"],
+    "proteins": ["protein_accessions", "mp_accessions", "pg_accessions"],
+    "decoy": ["is_decoy"],
+    "pep": ["posterior_error_probability"],
+    "global_q": ["global_qvalue"],
+    "rank": ["rank"],
+    "hit_index": ["hit_index"],
+    "score": ["score"],
+    "score_type": ["score_type"],
+    "is_higher_better": ["higher_score_better"],
+    "additional_scores": ["additional_scores"],
+    "metavalues": ["psm_metavalues"],
+}
+
+
+def read(sheet: Sheet) -> Draft:
+    sheet.require(_ROLES["peptide"], "give the table of PSMs, *.psm.parquet or psms.parquet")
+    draft = Draft()
+    for batch in sheet.batches(_ROLES):
+        rows = draft.having(batch, "peptide")
+        named = _named_values(rows, "metavalues") | _named_values(rows, "additional_scores")
+        peptides, rates = _with_site_scores(parse_peptides(rows.text("peptide"), rows.fail), rows)
+        peptides, listed_rates = with_localizers(peptides, named)
+        scores = _main_scores(rows, draft) | {"pep": rows.numbers("pep")}
+        for name, cells in named.items():
+            if not re.search(rf"(?:{LOCALIZER_KEYS})$", column_key(name)):
+                values, is_bad = parse_numbers(cells)
+                if not is_bad.any():
+                    scores.setdefault(name, values)
+        if "global_q" in rows:
+            scores = {"global_qvalue": rows.fractions("global_q"), **scores}
+        listed_ranks = scores.pop("rank", np.full(len(rows), np.nan))
+        ranks = [rows.numbers("hit_index") + 1, rows.numbers("rank"), listed_ranks]
+        draft.add(
+            rows,
+            peptides,
+            scores,
+            run=run_names(rows.text("run")),
+            spectrum=_spectra(rows),
+            charge=rows.integers("charge"),
+            retention_time=rows.numbers("seconds"),
+            proteins=_proteins(rows),
+            false_localization_rate=first_given([rates, listed_rates], len(rows)),
+            is_decoy=rows.flags("decoy"),
+            rank=(first_given(ranks, len(rows)) > 1) + 1,
+            engine_score=rows.numbers("score"),
+        )
+    return draft
+
+
+def _records(lists: pa.Array | None) -> tuple[Indexes, dict[str, pa.Array]]:
+    """The owner of each struct in a column of lists, and their fields. Nothing for other types."""
+    is_list = lists is not None and (
+        pa.types.is_list(lists.type) or pa.types.is_large_list(lists.type)
+    )
+    if lists is None or not is_list or not pa.types.is_struct(lists.type.value_type):
+        return np.zeros(0, np.int64), {}
+    fields = dict(zip(lists.type.value_type.names, lists.flatten().flatten(), strict=True))
+    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+    return np.repeat(np.arange(len(lists)), lengths), fields
+
+
+def _field(fields: dict[str, pa.Array], *names: str) -> pa.Array | None:
+    return next((fields[name] for name in names if name in fields), None)
+
+
+def _named_values(rows: Rows, role: str) -> dict[str, pa.Array]:
+    """A list of names and values in each row, as a column for each name."""
+    owners, fields = _records(rows.columns.get(role))
+    names, values = _field(fields, "score_name", "name"), _field(fields, "score_value", "value")
+    if names is None or values is None:
+        return {}
+    codes, distinct = encode(names)
+    values, columns = values.cast(pa.string()), {}
+    for code, name in enumerate(distinct.to_pylist()):
+        places = np.full(len(rows), -1)
+        places[owners[codes == code]] = np.flatnonzero(codes == code)
+        columns[str(name)] = values.take(pa.array(places, mask=places < 0))
+    return columns
+
+
+def _main_scores(rows: Rows, draft: Draft) -> dict[str, Floats]:
+    """OpenMS names its main score in each row, and says which way is better."""
+    codes, kinds = encode(rows.text("score_type"))
+    values = rows.numbers("score")
+    scores = {
+        kind: np.where(codes == code, values, np.nan)
+        for code, kind in enumerate(kinds.to_pylist())
+        if kind
+    }
+    if len(scores) == 1 and "is_higher_better" in rows:
+        (name,) = scores
+        if not is_q_value(name) and is_about_match(name):
+            draft.ranking = Ranking(name, 1 if rows.flags("is_higher_better")[0] else -1)
+    return scores
+
+
+def _is_phosphate(fields: dict[str, pa.Array], size: int) -> np.ndarray:
+    found = np.zeros(size, bool)
+    for key in ("name", "modification_name", "accession"):
+        if key in fields:
+            names = each_distinct(as_text(fields[key]), lambda name: proforma_name(name, "S"))
+            found |= flags_of(pc.equal(names, PHOSPHO))
+    return found
+
+
+def _positions(cells: pa.Array) -> Indexes:
+    """`5`, or `S.5`."""
+    if not pa.types.is_integer(cells.type):
+        cells = as_text(pc.replace_substring_regex(cells.cast(pa.string()), r"\D", ""))
+    return np.nan_to_num(numbers_of(cells)).clip(0, 2**20).astype(np.int64)
+
+
+def _with_site_scores(peptides: Peptides, rows: Rows) -> tuple[Peptides, Floats]:
+    rates = np.full(len(rows), np.nan)
+    details = rows.columns.get("details")
+    if details is not None and details.null_count < len(details) and not _records(details)[1]:
+        # The first layout kept mzTab's text.
+        text = pc.binary_join(details.cast(pa.list_(pa.string())), ",")
+        listed, rates = with_modifications(Peptides(peptides.sequences, rows.fail), text)
+        known = listed.probabilities[~np.isnan(listed.probabilities.values)]
+        peptides = replace(
+            peptides.localized(known), scores=listed.scores, are_ascores=listed.are_ascores
+        )
+
+    owners, modifications = _records(rows.columns.get("modifications"))
+    parents, places = _records(_field(modifications, "positions", "fields"))
+    cells = _field(places, "scores", "localization_probability")
+    if cells is not None:
+        is_phosphate = _is_phosphate(modifications, len(owners))[parents]
+        at, scores = _records(cells)
+        if scores:
+            terms, values = (
+                scores["score_name"],
+                numbers_of(scores["score_value"].cast(pa.string())),
+            )
+        elif pa.types.is_floating(cells.type):
+            # OpenMS has a bare number here, which may be any localizer's score.
+            title = "localization_probability" if "localization_probability" in places else "score"
+            at, terms = np.arange(len(cells)), pa.repeat(title, len(cells))
+            values = numbers_of(cells.cast(pa.string()))
+        else:
+            terms, values = pa.array([], pa.string()), np.zeros(0)
+        given = SiteValues(owners[parents][at], _positions(places["position"])[at], values)
+        given, terms = given[is_phosphate[at]], terms.filter(is_phosphate[at])
+        probabilities, peptides, named_rates = with_site_terms(peptides, given, terms)
+        rates = first_given([rates, named_rates], len(rows))
+        given = checked_fractions(peptides, replace(given, values=probabilities), False)
+        peptides = peptides.localized(given)
+
+    owners, candidates = _records(rows.columns.get("candidates"))
+    if candidates:
+        values = numbers_of(candidates["probability"].cast(pa.string()))
+        given = SiteValues(owners, _positions(candidates["position"]), values)
+        given = given[_is_phosphate(candidates, len(owners))]
+        peptides = peptides.localized(checked_fractions(peptides, given, False))
+    return peptides, rates
+
+
+def _spectra(rows: Rows) -> pa.Array:
+    cells = rows.columns.get("spectrum")
+    if cells is not None and pa.types.is_nested(cells.type):
+        return as_text(pc.binary_join(cells.cast(pa.list_(pa.string())), ","))
+    return rows.text("spectrum")
+
+
+def _proteins(rows: Rows) -> pa.Array:
+    owners, fields = _records(rows.columns.get("proteins"))
+    if not fields:
+        return rows.lists("proteins")
+    return tidy_lists(list_array(owners, fields["accession"], len(rows)))
+
+
+_KEYS = {"referencefilename", "runfilename", "additionalscores", "psmmetavalues"}
+
+PSMS = Format(lambda keys: "peptidoform" in keys and bool(keys & _KEYS), read)

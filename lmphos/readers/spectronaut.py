@@ -1,0 +1,107 @@
+"""Spectronaut's normal (long) report, with a row for each precursor or fragment."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lmphos.readers.draft import Draft, Format, run_names
+from lmphos.readers.localization import checked_fractions, named_percentages
+from lmphos.readers.notation import parse_peptides
+from lmphos.readers.peptides import Peptides, SiteValues
+from lmphos.readers.scores import Ranking
+from lmphos.tables.arrays import Flags, flags_of
+from lmphos.tables.sheet import Rows, Sheet, parse_numbers
+
+_ROLES = {
+    "peptide": ["EG.ModifiedSequence", "EG.ModifiedPeptide", "EG.PrecursorId", "EG.IntPIMID"],
+    "precursor": ["EG.PrecursorId"],
+    "run": ["R.FileName", "R.Raw File Name", "R.Label"],
+    "charge": ["FG.Charge"],
+    "minutes": ["EG.ApexRT"],
+    "proteins": ["PEP.AllOccurringProteinAccessions", "PG.ProteinAccessions", "PG.ProteinGroups"],
+    "localization": ["EG.PTMLocalizationProbabilities"],
+    "positions": ["EG.PTMPositions [Phospho (STY)]"],
+    "probabilities": ["EG.PTMProbabilities [Phospho (STY)]"],
+    "score": ["EG.Cscore"],
+    "q": ["EG.Qvalue"],
+    "pep": ["EG.PEP"],
+    "decoy": ["EG.IsDecoy"],
+    "identified": ["EG.Identified"],
+    "imputed": ["EG.IsImputed"],
+}
+
+
+def read(sheet: Sheet) -> Draft:
+    sheet.require(_ROLES["peptide"], "tick it under Elution Group in the report's schema")
+    sheet.require(_ROLES["run"], "export a Normal Report, not a pivot, and tick it under Run")
+    draft = Draft(
+        is_dia=True,
+        is_filtered=True,
+        repeat_reason="fragment_row",
+        q_value_name="EG.Qvalue",
+        ranking=Ranking("EG.Cscore", 1),
+    )
+    for batch in sheet.batches(_ROLES):
+        rows = draft.having(batch, "peptide")
+        rows = draft.skip(rows, _repeats_previous(rows), "fragment_row")
+        # A run that lacks a precursor still has a row for it, if values are imputed or borrowed.
+        is_absent = rows.flags("imputed") | flags_of(pc.equal(rows.text("q"), "Filtered"))
+        if "identified" in rows:
+            is_absent |= ~rows.flags("identified")
+        rows = draft.skip(rows, is_absent, "not_observed")
+        written, is_decoy = rows.text("peptide"), rows.flags("decoy")
+        precursors = rows.text("precursor")
+        if "precursor" not in rows:
+            precursors = pc.binary_join_element_wise(
+                written, rows.text("charge").fill_null(""), "."
+            )
+        draft.add(
+            rows,
+            _localized(parse_peptides(_without_charge(written), rows.fail), rows),
+            {"EG.Cscore": rows.numbers("score")} if "score" in rows else None,
+            run=run_names(rows.text("run")),
+            spectrum=precursors,
+            match_id=pa.array(is_decoy).cast(pa.string()),
+            charge=rows.integers("charge"),
+            retention_time=rows.numbers("minutes") * 60,
+            proteins=rows.lists("proteins"),
+            is_decoy=is_decoy,
+            engine_q_value=rows.fractions("q"),
+            engine_pep=rows.numbers("pep"),
+        )
+    return draft
+
+
+def _repeats_previous(rows: Rows) -> Flags:
+    """Fragments follow one another, so most go before any parsing."""
+    repeats = np.arange(len(rows)) > 0
+    for column in rows.columns.values():
+        if repeats.any():
+            both_null = pc.and_(column[1:].is_null(), column[:-1].is_null())
+            repeats[1:] &= flags_of(pc.or_kleene(both_null, pc.equal(column[1:], column[:-1])))
+    return repeats
+
+
+def _without_charge(written: pa.Array) -> pa.Array:
+    return pc.utf8_rtrim(written, ".0123456789")
+
+
+def _localized(peptides: Peptides, rows: Rows) -> Peptides:
+    if "localization" in rows:
+        return peptides.localized(named_percentages(peptides, rows.text("localization")))
+    if "positions" not in rows or "probabilities" not in rows:
+        return peptides
+    positions, values = rows.lists("positions"), rows.lists("probabilities")
+    differs = flags_of(pc.not_equal(pc.list_value_length(positions), pc.list_value_length(values)))
+    rows.refuse("probabilities", differs, "one probability for each position")
+    places = np.nan_to_num(parse_numbers(positions.flatten())[0]).clip(0, 2**20).astype(np.int64)
+    owners = pc.list_parent_indices(positions).to_numpy()
+    given = SiteValues(owners, places, parse_numbers(values.flatten())[0])
+    return peptides.localized(checked_fractions(peptides, given, False))
+
+
+_KEYS = {"egmodifiedsequence", "egmodifiedpeptide", "egprecursorid", "egqvalue", "fgcharge"}
+
+REPORT = Format(
+    lambda keys: bool(keys & _KEYS) or ("rfilename" in keys and "ptmsitelocation" not in keys), read
+)

@@ -1,0 +1,57 @@
+"""A PSM table that lmphos wrote, with what it knew of the files behind it."""
+
+from dataclasses import fields, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lmphos.errors import InputError
+from lmphos.readers.acceptance import is_eligible, with_columns
+from lmphos.tables.arrays import flags_of, numbers_of
+from lmphos.tables.provenance import provenance_of
+from lmphos.tables.psms import DEFAULT_FDR, PSMS
+from lmphos.tables.results import SITE_ROWS, FileSummary, Results
+
+KEYS = {"peptidoform", "candidates", "accepted", "sourcerow"}
+
+
+def restore(table: pa.Table, name: str, fdr: float | None) -> Results:
+    """With its own acceptance, unless `fdr` asks for another. The caller counts outcomes again."""
+    summary = provenance_of(table.schema).get("summary") or {}
+    if missing := [column for column in PSMS.names if column not in table.column_names]:
+        raise InputError(f"{name} is not a whole table of PSMs: it lacks {', '.join(missing)}")
+    more = [column for column in table.column_names if column not in PSMS.names]
+    columns = [_in_type(table[column.name], column.type) for column in PSMS]
+    psms = pa.table(columns, schema=PSMS)
+    for column in more:
+        psms = psms.append_column(column, table[column])
+
+    known = {part.name for part in fields(FileSummary)}
+    files = {
+        record["source"]: FileSummary(**{key: record[key] for key in known & record.keys()})
+        for record in summary.get("files", [])
+        if not record["is_site_table"]
+    }
+    for count in psms["source"].value_counts().to_pylist():
+        source, size = count["values"], count["counts"]
+        if source is None:
+            raise InputError(f"{name}: a row has no `source`")
+        files.setdefault(source, FileSummary(source, "", "lmphos", "as stored", size, {}))
+
+    stored_fdr = summary.get("fdr", DEFAULT_FDR)
+    if fdr is not None and (fdr != stored_fdr or not summary):
+        q = numbers_of(psms["q_value"])
+        accepted = np.where(np.isnan(q), flags_of(psms["accepted"]), (q <= fdr) & is_eligible(psms))
+        psms = with_columns(psms, accepted=accepted)
+        for source, file in files.items():
+            rule = file.rule.replace(f"at most {stored_fdr:g}", f"at most {fdr:g}")
+            files[source] = replace(file, rule=rule)
+    return Results(psms, SITE_ROWS.empty_table(), list(files.values()), fdr or stored_fdr)
+
+
+def _in_type(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | pa.Array:
+    """pandas gives back other types: floats for integers with nulls, large strings, nulls."""
+    if column.null_count == len(column):
+        return pa.nulls(len(column), kind)
+    return column if column.type == kind else pc.cast(column, kind)

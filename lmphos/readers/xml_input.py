@@ -1,0 +1,102 @@
+"""XML of any size, an element at a time, and the matches gathered from it."""
+
+import lzma
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from lxml import etree
+from xopen import xopen
+
+from lmphos.errors import InputError
+from lmphos.readers.notation import parse_peptides
+from lmphos.readers.peptides import Peptides, SiteValues
+from lmphos.tables.arrays import Floats
+from lmphos.tables.sheet import Rows, as_text, parse_numbers
+
+Element = Any
+
+
+def elements(path: Path, name: str, *tags: str) -> Iterator[tuple[str, Element]]:
+    """Each is freed once the next is asked for. No entity is expanded, and nothing is fetched."""
+    try:
+        with xopen(path, "rb", threads=0) as file:
+            for _, element in etree.iterparse(
+                file,
+                tag=[f"{{*}}{tag}" for tag in tags],
+                resolve_entities=False,
+                load_dtd=False,
+                no_network=True,
+                remove_comments=True,
+            ):
+                yield element.tag.rpartition("}")[2], element
+                element.clear()
+                while element.getprevious() is not None:
+                    del element.getparent()[0]
+    except etree.XMLSyntaxError as error:
+        raise InputError(f"{name} is cut off or is not well-formed XML: {error.msg}") from error
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"cannot read {name}: {error}") from error
+
+
+def children(element: Element, tag: str) -> Iterator[Element]:
+    return element.iter(f"{{*}}{tag}")
+
+
+@dataclass
+class Matches:
+    """A batch of hits as text, in the order of the file."""
+
+    name: str
+    first_row: int = 1
+    records: list[dict[str, Any]] = field(default_factory=list)
+    # The rest is by the number of the record.
+    modifications: list[tuple[int, str | None, str]] = field(default_factory=list)
+    site_values: list[tuple[int, str | None, str | None, str]] = field(default_factory=list)
+    named: defaultdict[str, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
+
+    def following(self) -> "Matches":
+        return Matches(self.name, self.first_row + len(self.records))
+
+    def rows(self) -> Rows:
+        table = pa.Table.from_pylist(self.records)
+        columns = {role: table[role].combine_chunks() for role in table.column_names}
+        return Rows(self.name, np.arange(len(table)) + self.first_row, columns, {})
+
+    def peptides(self, rows: Rows) -> Peptides:
+        sequences = rows.text("peptide")
+        rows.refuse("peptide", sequences.is_null().to_numpy(zero_copy_only=False), "a sequence")
+        owners, positions, names = self._placed(rows, self.modifications, 3)
+        return parse_peptides(sequences, rows.fail).modified(owners, positions, *names)
+
+    def values_at_sites(self, rows: Rows) -> tuple[SiteValues, pa.Array]:
+        """With the name of each value."""
+        owners, positions, (values, terms) = self._placed(rows, self.site_values, 4)
+        return SiteValues(owners, positions, parse_numbers(values)[0]), terms
+
+    def cells(self) -> dict[str, pa.Array]:
+        numbers = range(len(self.records))
+        return {
+            name: as_text(pa.array(list(map(values.get, numbers)), pa.string()))
+            for name, values in self.named.items()
+        }
+
+    @staticmethod
+    def _placed(rows: Rows, entries: list[Any], width: int) -> tuple[Any, Any, list[pa.Array]]:
+        numbers, places, *texts = zip(*entries, strict=True) if entries else [()] * width
+        owners = np.array(numbers, np.int64)
+        placed = Rows(
+            rows.name, rows.row_numbers[owners], {"position": pa.array(places, pa.string())}, {}
+        )
+        positions = placed.integers("position").fill_null(-1).to_numpy().astype(np.int64)
+        return owners, positions, [pa.array(text, pa.string()) for text in texts]
+
+
+def numeric(cells: dict[str, pa.Array]) -> dict[str, Floats]:
+    parsed = {name: parse_numbers(text) for name, text in cells.items()}
+    return {name: values for name, (values, _) in parsed.items() if not np.isnan(values).all()}

@@ -1,0 +1,269 @@
+"""Text tables as people save them: any usual separator, quotes, titles, empty and ragged rows."""
+
+import csv
+import io
+import lzma
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from xopen import xopen
+
+from lmphos.errors import InputError
+from lmphos.tables.sheet import Sheet, column_key
+
+MAX_LINE_CHARACTERS = 8_000_000  # also the size of a block
+MAX_TITLE_LINES = 100
+DELIMITERS = "\t,;| "
+
+_HEAD_CHARACTERS = 1_000_000
+_MAX_LINES_IN_A_CELL = 100
+
+
+def read_blocks(path: Path, name: str, size: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
+    """The text, in pieces that end where a line does. Only the last may lack its newline."""
+    try:
+        with xopen(path, "rt", encoding="utf-8-sig", errors="replace", threads=0) as file:
+            while block := file.read(size):
+                started = len(block) - block.rfind("\n") - 1
+                rest = file.readline(MAX_LINE_CHARACTERS + 2 - started)
+                if started + len(rest.rstrip("\n")) > MAX_LINE_CHARACTERS:
+                    raise InputError(f"{name}: a line is over {MAX_LINE_CHARACTERS:,} characters")
+                block += rest
+                if '"' in block and block.count('"') % 2:
+                    block += _through_next_quote(file)
+                yield block
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"cannot read {name}: {getattr(error, 'strerror', 0) or error}") from error
+
+
+def _through_next_quote(file: io.TextIOBase) -> str:
+    """Keeps a quoted cell of several lines in one block."""
+    text = ""
+    for _ in range(_MAX_LINES_IN_A_CELL):
+        text += file.readline(MAX_LINE_CHARACTERS)
+        if text.count('"') % 2 or len(text) >= MAX_LINE_CHARACTERS:
+            break
+    return text
+
+
+def read_head(path: Path, name: str) -> str:
+    head = next(read_blocks(path, name, _HEAD_CHARACTERS), "")
+    if not head.strip():
+        raise InputError(f"{name} is empty")
+    if head.startswith(("PK\x03\x04", "\ufffd\ufffd\x11")):
+        raise InputError(f"{name} is a workbook or an archive: save its table as TSV or CSV")
+    if "\0" in head[:1000]:
+        raise InputError(f"{name} is not UTF-8 text; if it is UTF-16, save it as UTF-8")
+    return head
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    try:
+        spaced = delimiter != "\t"
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=spaced), [])
+    except csv.Error:
+        cells = line.split(delimiter)
+    return [cell.strip().lstrip("\ufeff") for cell in cells]
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int  # from 0
+    delimiter: str
+    cells: list[str]
+
+    @property
+    def keys(self) -> set[str]:
+        return {column_key(cell) for cell in self.cells}
+
+
+def possible_headers(head: str) -> Iterator[Header]:
+    """Each of the first lines, split at the separator that it has most of."""
+    for number, line in enumerate(head.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES]):
+        bare = re.sub(r'"[^"]*"', "", line)
+        delimiter = "\t" if "\t" in bare else max(DELIMITERS[:-1], key=bare.count)
+        yield Header(number, delimiter, split_line(line, delimiter))
+        # R's `write.table` puts spaces between quoted names.
+        if delimiter not in bare and " " in bare.strip(" ") + bare[:1] and line[:1] not in "# ":
+            yield Header(number, " ", split_line(line.rstrip(), " "))
+
+
+def open_delimited(path: Path, name: str, header: Header, list_column: str | None = None) -> Sheet:
+    """The rows under a header. Spare cells join the last column if its key fits `list_column`."""
+    cells = list(header.cells)
+    named = cells[: max((index + 1 for index, cell in enumerate(cells) if cell), default=1)]
+    overflows = bool(list_column and re.fullmatch(list_column, column_key(named[-1])))
+    if overflows:
+        cells = named
+    elif _has_row_names(read_head(path, name), header):
+        cells.insert(0, "")
+
+    def blocks() -> Iterator[str]:
+        to_skip = header.line + 1
+        for block in read_blocks(path, name):
+            if to_skip:
+                *skipped, block = (block + "\n" * (block.count("\n") < to_skip)).split(
+                    "\n", to_skip
+                )
+                to_skip -= len(skipped)
+                # Percolator input may hold a line of weights here.
+                block = re.sub(r'\A\s*"?(?i:DefaultDirection)\b.*\n?', "", block)
+            yield block
+
+    return sheet_of_blocks(name, cells, header.delimiter, blocks, overflows)
+
+
+def read_delimited(path: Path, is_header: Callable[[set[str]], bool]) -> pa.Table | None:
+    """Every cell as text, under the first line whose `column_key`s pass. None without one."""
+    for header in possible_headers(read_head(path, str(path))):
+        if is_header(header.keys):
+            return open_delimited(path, str(path), header).whole()
+    return None
+
+
+def _has_row_names(head: str, header: Header) -> bool:
+    """R writes a name before each row, and no title above those."""
+    lines = head.split("\n", header.line + 2)
+    line = lines[header.line + 1] if len(lines) > header.line + 1 else ""
+    cells = split_line(line, header.delimiter)
+    is_one_longer = len(cells) == len(header.cells) + 1
+    return is_one_longer and cells[0].isdigit() and (line[0] == '"' or cells[-1] != "")
+
+
+def sheet_of_blocks(
+    name: str,
+    header: list[str],
+    delimiter: str,
+    blocks: Callable[[], Iterator[str]],
+    overflows: bool = False,
+) -> Sheet:
+    def read(wanted: list[int]) -> Iterator[list[pa.Array]]:
+        parser = _Parser(name, header, delimiter, wanted, overflows)
+        yield from (parser.parse(block) for block in blocks() if block and not block.isspace())
+        parser.check_end()
+
+    return Sheet(name, header, read)
+
+
+@dataclass
+class _Parser:
+    name: str
+    header: list[str]
+    delimiter: str
+    wanted: list[int]
+    overflows: bool
+    n_rows: int = 0
+    n_short_rows: int = 0
+    last_is_short: bool = False
+    last_is_ended: bool = True
+
+    def parse(self, block: str) -> list[pa.Array]:
+        self.last_is_short, self.last_is_ended = False, block.endswith("\n")
+        columns = self._parse_regular(block) or self._parse_irregular(block)
+        self.n_rows += len(columns[0])
+        return columns
+
+    def check_end(self) -> None:
+        # Some writers leave out a row's last empty cells, but not in the last row alone.
+        if self.last_is_short and (self.n_short_rows == 1 or not self.last_is_ended):
+            raise InputError(
+                f"{self.name} looks cut off: its last row, {self.n_rows}, has fewer cells than "
+                "the header"
+            )
+
+    def _parse_regular(self, block: str) -> list[pa.Array] | None:
+        """None unless each line is one full row of data."""
+        names = [str(index) for index in range(len(self.header))]
+        included = [names[index] for index in self.wanted]
+        data = block.encode()
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(data),
+                pyarrow.csv.ReadOptions(
+                    column_names=names, block_size=len(data) + 1, use_threads=False
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self.delimiter),
+                pyarrow.csv.ConvertOptions(
+                    include_columns=included,
+                    column_types=dict.fromkeys(included, pa.string()),
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if '"' in block and (
+            len(table) != block.count("\n") + (not self.last_is_ended)
+            or block.count('"') % 2
+            or f'{self.delimiter} "' in block
+        ):
+            return None
+        columns = [column.combine_chunks() for column in table.columns]
+        is_empty = np.ones(len(table), bool)
+        for column in columns:
+            if is_empty.any():
+                is_empty &= pc.binary_length(pc.ascii_trim_whitespace(column)).to_numpy() == 0
+        repeats_header = pc.equal(columns[-1], self.header[self.wanted[-1]] or None).true_count
+        is_note = len(self.header) == 1 and "#" in block
+        return None if is_empty.any() or repeats_header or is_note else columns
+
+    def _parse_irregular(self, block: str) -> list[pa.Array]:
+        rows, width = self._split(block), len(self.header)
+        cells, offsets = rows.values, rows.offsets.to_numpy()
+        starts, counts = offsets[:-1], np.diff(offsets)
+        n_named = max((index + 1 for index, title in enumerate(self.header) if title), default=0)
+        is_short = counts < n_named
+        self.n_short_rows += int(is_short.sum())
+        self.last_is_short = bool(is_short[-1:].any())
+
+        columns = []
+        for index in self.wanted:
+            column = cells.take(pa.array(starts + index, mask=counts <= index))
+            columns.append(column.fill_null("") if column.null_count else column)
+        if (counts > width).any():
+            if not self.overflows:
+                spare = pc.binary_join(pc.list_slice(rows, width), "")
+                has_spare = pc.not_equal(pc.utf8_trim_whitespace(spare), "")
+                if has_spare.true_count:
+                    row = self.n_rows + pc.index(has_spare, True).as_py() + 1
+                    raise InputError(
+                        f"{self.name}, row {row}: more cells than the header's {width}; "
+                        f"put a cell that holds {self.delimiter!r} in quotes"
+                    )
+            elif self.wanted[-1] == width - 1:
+                joined = pc.binary_join(pc.list_slice(rows, width - 1), "\t")
+                columns[-1] = pc.ascii_rtrim(joined, "\t")
+        return columns
+
+    def _split(self, block: str) -> pa.Array:
+        """The cells of each row, without empty rows, comments and repeats of the header."""
+        delimiter = self.delimiter
+        if '"' in block:
+            csv.field_size_limit(MAX_LINE_CHARACTERS)
+            reader = csv.reader(
+                io.StringIO(block), delimiter=delimiter, skipinitialspace=True, strict=True
+            )
+            try:
+                rows = pa.array(reader, pa.list_(pa.string()))
+            except csv.Error as error:
+                raise InputError(
+                    f"{self.name}, near row {self.n_rows + reader.line_num}: a quote is not "
+                    f"closed, or the file is cut off ({error})"
+                ) from error
+            lines = pc.binary_join(rows, delimiter)
+        else:
+            lines, rows = pc.split_pattern(pa.array([block]), "\n").flatten(), None
+        gap = re.escape(delimiter) if delimiter == "|" else delimiter
+        is_filler = pc.or_(
+            pc.match_substring_regex(lines, rf"^[\s\x1a{gap}]*$|^#[^{gap}]*{gap}*$"),
+            pc.starts_with(pc.utf8_ltrim(lines, "\ufeff"), delimiter.join(self.header)),
+        )
+        if rows is None:
+            return pc.split_pattern(lines.filter(pc.invert(is_filler)), delimiter)
+        return rows.filter(pc.invert(is_filler))
