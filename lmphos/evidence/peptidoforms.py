@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from lmphos.tables.arrays import Flags, Indexes, encode, group
 
 _TAG = r"\[(?:[^\[\]]|\[[^\[\]]*\])*\]"
-_PHOSPHO = r"\[(?i:(?:U:)?Phospho|UNIMOD:21)(?:[#|][^\]]*)?\]"
-_RESIDUE = re.compile(rf"{_TAG}|<[^>]*>|\{{[^}}]*\}}|([A-Z])")
+_PHOSPHO = r"\[Phospho(?:#[^\]]*)?\]"
+_RESIDUE = re.compile(rf"{_TAG}|([A-Z])")
 
 
 def write_placements(
@@ -22,7 +22,7 @@ def write_placements(
     bare = reported
     for pattern, kept in [
         (rf"([STY](?:{_TAG})*?){_PHOSPHO}", r"\1"),
-        (r"\[#[^\]]*\]", ""),
+        (r"\[#[^\]]*\]|^\[Phospho\](?:\^\d+)?\?", ""),
     ]:
         bare = pc.replace_substring_regex(bare, pattern, kept)
     bare_codes, bare = encode(bare)

@@ -1,0 +1,165 @@
+"""What the prior does for localization: ties in real data, and harm on synthetic peptides.
+
+`--fit` refits the prior's context weights, on files that are not reported here.
+"""
+
+import argparse
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from benchmarks.measure import DATA, HUMAN_FASTA, print_table
+from benchmarks.simulated_study import proforma
+from lmphos.evidence.localization import localize
+from lmphos.evidence.placements import logit
+from lmphos.evidence.priors import CONTEXT_LOG_ODDS, context_features
+from lmphos.proteins.mapping import map_peptides
+from lmphos.proteins.proteome import load_proteome
+from lmphos.workflow.prediction_source import PredictionSource
+from lmphos.workflow.read import read_results
+
+MS = DATA / "ms"
+FITTED_ON = [
+    MS / "fragpipe/cptac_bi_p1.psm.tsv.xz",
+    MS / "fragpipe/cptac_jhu_p1.psm.tsv.xz",
+    MS / "percolator/phospho_rep1.percolator.psms.txt.xz",
+]
+
+
+class Bench:
+    def __init__(self, predictions):
+        self.proteome = load_proteome(HUMAN_FASTA)
+        self.source = PredictionSource(self.proteome, predictions)
+        labels = pd.read_parquet(DATA / "sites/human.parquet").query("split == 'train'")
+        known = {*labels.protein, *labels.sequence}
+        proteins = self.proteome.proteins
+        self.trained_on = np.array([p.accession in known or p.sequence in known for p in proteins])
+
+    def localize(self, psms):
+        """The localization, and for each PSM whether it is mapped, and only to unseen proteins."""
+        mapping = map_peptides(psms, self.proteome)
+        found = localize(psms, mapping, self.source.for_proteins(mapping.protein_names()))
+        seen = np.bincount(mapping.owner, self.trained_on[mapping.protein], len(mapping.peptides))
+        return found, mapping.mapped, mapping.mapped & (seen == 0)[mapping.entry]
+
+
+def single_sites(path):
+    """The accepted, singly phosphorylated PSMs of a file, with their assigned site."""
+    psms = read_results(path).psms.filter(pc.field("accepted") & (pc.field("n_phosphates") == 1))
+    owners = pc.list_parent_indices(psms["candidates"])
+    sites = pa.Table.from_struct_array(pc.list_flatten(psms["candidates"])).to_pandas()
+    return sites.join(psms.select(["peptide", "proteins"]).take(owners).to_pandas())[sites.assigned]
+
+
+def as_ties(sites):
+    """Each distinct site, tied 50:50 with its nearest other S, T or Y. The earlier is assigned."""
+    rows = []
+    for site in sites.drop_duplicates(["peptide", "offset"]).itertuples():
+        others = [m.end() for m in re.finditer("[STY]", site.peptide) if m.end() != site.offset]
+        if others:
+            other = min(others, key=lambda offset: abs(offset - site.offset))
+            tied = proforma(site.peptide, dict.fromkeys(sorted([site.offset, other]), 0.5))
+            rows.append((tied, ";".join(site.proteins), site.offset, other))
+    ties = pd.DataFrame(rows, columns=["peptidoform", "proteins", "true", "other"])
+    return ties, read_results(ties[["peptidoform", "proteins"]]).psms
+
+
+def slots_of(found, offsets):
+    """The candidate at this offset of each PSM."""
+    candidates = found.candidates
+    positions = found.sites.layout.positions[candidates.site]
+    return np.flatnonzero(positions == np.asarray(offsets)[candidates.psm])
+
+
+def ties(bench):
+    sites = single_sites(MS / "maxquant/artms_ph_evidence.txt.xz")
+    table, psms = as_ties(sites[sites.probability >= 0.75])
+    found, mapped, unseen = bench.localize(psms)
+    true, other = slots_of(found, table.true), slots_of(found, table.other)
+    layout, site = found.sites.layout, found.candidates.site
+    letter, proline = -layout.residues[site].astype(int), context_features(layout)[0][site]
+    scores = {
+        "lmphos": found.posterior,
+        "the predictions alone": np.nan_to_num(found.sites.probabilities()[site]),
+        "before a proline first, then S, T, Y": 100 * proline + letter,
+        "S, T, Y first, then before a proline": 2 * letter + proline,
+    }
+    print_table(
+        ["ties put back rightly", f"all ({mapped.sum():,})", f"unseen ({unseen.sum():,})"],
+        (
+            [name, *(f"{right[among].mean():.1%}" for among in (mapped, unseen))]
+            for name, score in scores.items()
+            for right in [(np.sign(score[true] - score[other]) + 1) / 2]  # a draw counts half
+        ),
+    )
+
+
+def synthetic_table():
+    """The benchmark as a generic table, and each PSM's true offsets."""
+    table = pd.read_csv(MS / "synthetic/ferries_ptmprophet.tsv.xz", sep="\t")
+    peptidoforms, answers = [], []
+    for written, answer in zip(table.ptm_peptide, table.answer_peptide, strict=True):
+        true = [
+            offset
+            for offset, tag in enumerate(re.findall(r"[A-Z](?:\[\d+\])?", answer), start=1)
+            if tag in ("S[167]", "T[181]", "Y[243]")
+        ]
+        part = next(part for part in written.split() if re.search(r"[STY]\(", part))
+        residues = re.findall(r"([A-Z])(?:\(([\d.]+)\))?", part)
+        given = {n: float(p) for n, (r, p) in enumerate(residues, start=1) if p and r in "STY"}
+        peptidoforms.append(proforma("".join(r for r, _ in residues), given))
+        answers.append(true)
+    runs = table.spectrum.str.split(".").str[0]
+    return pd.DataFrame({"peptidoform": peptidoforms, "run": runs}), answers
+
+
+def harm(bench):
+    table, answers = synthetic_table()
+    found, mapped, unseen = bench.localize(read_results(table).psms)
+    candidates = found.candidates
+    offsets = found.sites.layout.positions[candidates.site]
+    true = np.array([o in answers[n] for n, o in zip(candidates.psm, offsets, strict=True)])
+    rows = []
+    for name, placed, probability in [
+        ("PTMProphet", candidates.assigned, candidates.probability),
+        ("lmphos", found.placed, found.posterior),
+    ]:
+        wrong = np.bincount(candidates.psm, placed != true) > 0
+        called = probability >= 0.75
+        counts = [wrong.sum(), wrong[mapped].sum(), wrong[unseen].sum()]
+        rows.append([name, *counts, f"{called.sum():,}", f"{np.mean(~true[called]):.1%}"])
+    sizes = {"all": len(table), "in the FASTA": mapped.sum(), "unseen": unseen.sum()}
+    header = [f"wrong PSMs, {name} ({size:,})" for name, size in sizes.items()]
+    print_table(["synthetic peptides", *header, "sites at 0.75", "of those, wrong"], rows)
+
+
+def fit(bench):
+    """Logistic regression on tied pairs, for sites on which a peptide's PSMs agree."""
+    from sklearn.linear_model import LogisticRegression
+
+    sites = pd.concat(map(single_sites, FITTED_ON), ignore_index=True)
+    votes = sites.groupby(["peptide", "offset"]).offset.transform("size")
+    agreed = (votes >= 2) & (votes >= 0.75 * sites.groupby("peptide").offset.transform("size"))
+    table, psms = as_ties(sites[agreed])
+    found, mapped, _ = bench.localize(psms)
+    layout, site = found.sites.layout, found.candidates.site
+    residues = [layout.residues == ord(letter) for letter in "TY"]
+    features = np.c_[logit(found.sites.probabilities()), *residues, *context_features(layout)]
+    true, other = (site[slots_of(found, offsets)] for offsets in (table.true, table.other))
+    pairs = (features[true] - features[other])[mapped]
+    model = LogisticRegression(fit_intercept=False)
+    weights = model.fit(np.r_[pairs, -pairs], np.repeat([1, 0], len(pairs))).coef_[0]
+    names = ["T", "Y", *CONTEXT_LOG_ODDS]
+    print_table(["term", "log odds"], zip(names, (weights[1:] / weights[0]).round(1), strict=True))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--predictions", help="of the human FASTA; otherwise they are made")
+    parser.add_argument("--fit", action="store_true")
+    arguments = parser.parse_args()
+    bench = Bench(arguments.predictions)
+    for part in [fit] if arguments.fit else [ties, harm]:
+        part(bench)

@@ -1,0 +1,26 @@
+from typing import Any
+
+import click
+
+from lmphos.cli.merge import min_localization_option
+from lmphos.cli.options import Verb, fasta_option, model_options, predictions_option
+from lmphos.cli.result_options import result_options, results_argument
+
+
+@click.command(cls=Verb)
+@results_argument(required=False)
+@fasta_option
+@click.option("--outdir", required=True, metavar="DIR", help="For the tables and report.html.")
+@predictions_option
+@result_options
+@min_localization_option
+@click.option("--seed", type=click.IntRange(min=0), default=1, help="For rescoring.")
+@model_options
+def run(**arguments: Any) -> None:
+    """Do every step: read, rescore, merge, prioritize and report.
+
+    Without RESULTS, predict and rank the whole FASTA.
+    """
+    from lmphos.workflow.run import run
+
+    run(**arguments)

@@ -1,0 +1,159 @@
+"""The `merge` verb."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lmphos.errors import InputError
+from lmphos.evidence.annotation import annotate
+from lmphos.evidence.mapped_results import MappedResults
+from lmphos.evidence.merging import Merged
+from lmphos.evidence.thresholds import CONFIDENT
+from lmphos.proteins.proteome import FastaSource, load_proteome
+from lmphos.readers.formats import open_sheet
+from lmphos.tables.provenance import file_sha256, from_frame, metadata, stamp
+from lmphos.tables.results import Results
+from lmphos.tables.sites import EVIDENCE, OBSERVED_STATUSES
+from lmphos.tables.stored import PathLike, TableSource, as_list, paths_among
+from lmphos.tables.writing import check_outputs, write_parts, write_table
+from lmphos.workflow.accounting import describe_results, log_summary, summarize, write_summary
+from lmphos.workflow.model_choice import ModelOptions
+from lmphos.workflow.prediction_source import PredictionSource
+from lmphos.workflow.read import ResultSources, read_results
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Merge:
+    merged: Merged
+    results: Results  # with unmapped rows taken out of each file's accepted ones
+    details: dict[str, Any]  # for the metadata of each output
+
+    @property
+    def sites(self) -> pa.Table:
+        return stamp(self.merged.sites, "sites", self.details)
+
+    def write_evidence(self, output: PathLike) -> None:
+        schema = EVIDENCE.with_metadata(metadata("evidence", self.details))
+        write_parts(schema, self.merged.evidence(), output)
+
+
+def merge(
+    results: ResultSources,
+    fasta: FastaSource,
+    output: PathLike | None = None,
+    *,
+    predictions: "TableSource | Sequence[TableSource] | None" = None,
+    evidence: PathLike | None = None,
+    unmapped: PathLike | None = None,
+    annotated: PathLike | None = None,
+    summary: PathLike | None = None,
+    format: str | None = None,
+    fdr: float | None = None,
+    min_localization: float = CONFIDENT,
+    **options: Unpack[ModelOptions],
+) -> pa.Table:
+    """The prediction rows of every protein with accepted evidence, with what MS found on each.
+
+    `evidence`, `unmapped`, `annotated` and `summary` name further files to write: a row for each
+    PSM and candidate site; the accepted rows that are not in the FASTA; the site table among
+    `results` with our columns added; and the accounting as JSON.
+    """
+    check_min_localization(min_localization)
+    inputs = paths_among(results, fasta, predictions)
+    check_outputs(inputs, [output, evidence, unmapped, annotated], [summary])
+    found = read_results(results, format=format, fdr=fdr)
+    own_table = _site_table(results, found) if annotated is not None else None
+    source = PredictionSource(load_proteome(fasta), predictions, **options)
+    done = merge_results(found, source, min_localization, {"format": format, **options})
+
+    if evidence is not None:
+        done.write_evidence(evidence)
+    if unmapped is not None:
+        write_table(stamp(done.merged.mapped.unmapped_rows(), "unmapped", done.details), unmapped)
+    if annotated is not None:
+        table = annotate(own_table, done.merged.sites, done.merged.leading_sites())
+        write_table(stamp(table, "annotated", done.details), annotated)
+    if summary is not None:
+        write_summary(done.results, summary)
+    if output is not None:
+        write_table(done.sites, output)
+    return done.sites
+
+
+def merge_results(
+    results: Results,
+    source: PredictionSource,
+    min_localization: float = CONFIDENT,
+    options: dict[str, Any] | None = None,
+) -> Merge:
+    """`options` are only recorded."""
+    mapped = MappedResults.of(results, source.proteome)
+    merged = Merged(mapped, source.for_proteins, min_localization)
+    accounted = merged.results()
+    counts = _count_groups(merged.sites)
+    details = source.provenance | {
+        "options": {"fdr": results.fdr, "min_localization": min_localization, **(options or {})},
+        "inputs": [*describe_results(results), source.proteome.origin, *source.inputs],
+        "summary": summarize(accounted),
+        "site_groups": counts,
+    }
+    log_summary(accounted)
+    _log_moves(accounted)
+    log.info(
+        "Sites in %s proteins, a shared group counted once: %s",
+        f"{pc.count_distinct(merged.sites['protein']).as_py():,}",
+        ", ".join(f"{count:,} {status}" for status, count in counts.items()),
+    )
+    return Merge(merged, accounted, details)
+
+
+def check_min_localization(value: float) -> None:
+    if not 0 < value <= 1:
+        raise InputError(f"--min-localization is a probability above 0, such as 0.75; not {value}")
+
+
+def _count_groups(sites: pa.Table) -> dict[str, int]:
+    """Each site group counts once, under its best status."""
+    observed = sites.select(["ms_status", "site_group"]).drop_null()
+    seen: set[str] = set()
+    counts = {}
+    for status in OBSERVED_STATUSES:
+        groups = set(observed.filter(pc.field("ms_status") == status)["site_group"].to_pylist())
+        counts[status] = len(groups - seen)
+        seen |= groups
+    return counts
+
+
+def _log_moves(results: Results) -> None:
+    moves = [file.details.get("localization", {}).get("moved_to", {}) for file in results.files]
+    totals = {residue: sum(move.get(residue, 0) for move in moves) for residue in "STY"}
+    if any(totals.values()):
+        log.info(
+            "Broken ties moved phosphates: %s",
+            ", ".join(f"{count:,} to {residue}" for residue, count in totals.items()),
+        )
+
+
+def _site_table(sources: ResultSources, results: Results) -> pa.Table:
+    """The one table of sites among the results, with every cell as it came."""
+    files = [file for file in results.files if file.is_site_table]
+    if len(files) != 1:
+        raise InputError(
+            "--annotated needs exactly one table of sites among the results, such as MaxQuant's "
+            f"Phospho (STY)Sites.txt, and there are {len(files)}; for PSMs, use --evidence"
+        )
+    (file,) = files
+    if file.sha256:
+        paths = (path for path in paths_among(sources) if path.is_file())
+        content = next(path for path in paths if file_sha256(path) == file.sha256)
+    else:
+        held = (source for source in as_list(sources) if not paths_among(source))
+        own = next(s for s in held if read_results(s).files[0].is_site_table)
+        content = own if isinstance(own, pa.Table) else from_frame(own)
+    return open_sheet(content, file.format)[1].whole()

@@ -1,0 +1,108 @@
+"""The `run` verb: every step, with each protein predicted once."""
+
+import logging
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import pyarrow as pa
+
+from lmphos.errors import OutputError
+from lmphos.evidence.thresholds import CONFIDENT
+from lmphos.proteins.accessions import contaminant_flags, decoy_flags
+from lmphos.proteins.proteome import FastaSource, load_proteome
+from lmphos.tables.provenance import stamp
+from lmphos.tables.psms import PSMS
+from lmphos.tables.sites import EVIDENCE, without_evidence
+from lmphos.tables.stored import PathLike, TableSource, as_list, paths_among
+from lmphos.tables.writing import check_outputs, write_table
+from lmphos.workflow.accounting import psms_table, write_summary
+from lmphos.workflow.merge import check_min_localization, merge_results
+from lmphos.workflow.model_choice import ModelOptions
+from lmphos.workflow.prediction_source import PredictionSource
+from lmphos.workflow.prioritize import prioritize
+from lmphos.workflow.read import read_results
+from lmphos.workflow.report import report, report_outputs
+from lmphos.workflow.rescore import rescore_results
+
+log = logging.getLogger(__name__)
+
+_TABLES = ("sites", "psms", "evidence", "candidates")
+
+
+def run(
+    results: "TableSource | Sequence[TableSource] | None" = None,
+    *,
+    fasta: FastaSource,
+    outdir: PathLike,
+    predictions: "TableSource | Sequence[TableSource] | None" = None,
+    format: str | None = None,
+    fdr: float | None = None,
+    min_localization: float = CONFIDENT,
+    seed: int = 1,
+    **options: Unpack[ModelOptions],
+) -> pa.Table:
+    """Read, rescore, merge, prioritize and report into `outdir`, and return the sites.
+
+    With no results, every protein of the FASTA but decoys and contaminants is predicted and ranked.
+    """
+    check_min_localization(min_localization)
+    folder = Path(outdir)
+    check_outputs(
+        paths_among(results, fasta, predictions),
+        [folder / f"{name}.parquet" for name in _TABLES],
+        [*report_outputs(folder / "report.html"), folder / "summary.json"],
+    )
+    found = read_results(results, format=format, fdr=fdr) if as_list(results) else None
+    proteome = load_proteome(fasta)
+    source = PredictionSource(proteome, predictions, **options)
+
+    with _staged(folder) as stage:
+        psms = None
+        if found is None:
+            sites = _predictions_alone(source, dict(options), stage)
+        else:
+            found = rescore_results(found, source, seed=seed)
+            recorded = {"format": format, "seed": seed, **options}
+            done = merge_results(found, source, min_localization, recorded)
+            sites, psms = done.sites, psms_table(found, _without_summary(done.details))
+            write_table(psms, stage / "psms.parquet")
+            done.write_evidence(stage / "evidence.parquet")
+            write_summary(done.results, stage / "summary.json")
+        write_table(sites, stage / "sites.parquet")
+        candidates = prioritize(sites, proteome, stage / "candidates.parquet")
+        report(sites, stage / "report.html", fasta=proteome, psms=psms, candidates=candidates)
+    log.info("Wrote the tables to %s; open %s", folder, folder / "report.html")
+    return sites
+
+
+def _without_summary(details: dict[str, Any]) -> dict[str, Any]:
+    """The PSM table keeps the account from before mapping, so that it merges again."""
+    return {key: value for key, value in details.items() if key not in ("summary", "site_groups")}
+
+
+def _predictions_alone(source: PredictionSource, options: dict[str, Any], stage: Path) -> pa.Table:
+    """The tables of PSMs and evidence are written empty, so that no earlier run's remain."""
+    proteome = source.proteome
+    targets = np.flatnonzero(~decoy_flags(proteome) & ~contaminant_flags(proteome))
+    rows = source.for_proteins(proteome.proteins[number].name for number in targets)
+    details = source.provenance | {"options": options, "inputs": [proteome.origin, *source.inputs]}
+    for name, schema in (("psms", PSMS), ("evidence", EVIDENCE)):
+        write_table(stamp(schema.empty_table(), name, details), stage / f"{name}.parquet")
+    return stamp(without_evidence(rows), "sites", details)
+
+
+@contextmanager
+def _staged(folder: Path) -> Iterator[Path]:
+    """The files move into `folder` together, so that a failure never mixes two runs' outputs."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(".partial", ".lmphos-", folder) as stage:
+            yield Path(stage)
+            for file in Path(stage).iterdir():
+                file.replace(folder / file.name)
+    except OSError as error:
+        raise OutputError(f"cannot write to {folder}: {error.strerror or error}") from error
