@@ -1,9 +1,27 @@
 """The `report` verb."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
-from lmphos.proteins.proteome import FastaSource
-from lmphos.tables.stored import PathLike, TableSource
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lmphos.errors import InputError, OutputError
+from lmphos.proteins.proteome import FastaSource, load_proteome
+from lmphos.reporting.multiqc import sites_section, summary_section
+from lmphos.reporting.page import render_page
+from lmphos.reporting.study import Study
+from lmphos.tables.candidates import CANDIDATE_COLUMNS
+from lmphos.tables.predictions import PREDICTIONS
+from lmphos.tables.psms import PSMS
+from lmphos.tables.sites import SITES, without_evidence
+from lmphos.tables.stored import PathLike, TableSource, load_table, name_of, paths_among
+from lmphos.tables.writing import atomic, check_outputs
+
+_PSM_COLUMNS = (
+    *("peptidoform", "n_phosphates", "is_decoy", "is_contaminant", "accepted", "set_aside"),
+    *("q_value", "rescored_peptidoform", "moved"),
+)
 
 
 def report_outputs(output: PathLike) -> list[Path]:
@@ -21,5 +39,40 @@ def report(
     candidates: "TableSource | None" = None,
     name: str | None = None,
 ) -> Path:
-    """Write one HTML page that works offline, and MultiQC custom content beside it."""
-    raise NotImplementedError
+    """Write one HTML page that works offline, and MultiQC custom content beside it.
+
+    `sites` comes from `merge` or `predict`. `fasta` adds whole sequences and descriptions, and
+    `name` names the study on the page and in MultiQC. Returns the page's path.
+    """
+    outputs = report_outputs(output)
+    check_outputs(paths_among(sites, fasta, psms, candidates), others=outputs)
+    if outputs[0].suffix.lower() not in (".html", ".htm"):
+        raise OutputError(f"{output}: the name of the report must end in .html")
+    study = Study(
+        _load_sites(sites),
+        None if psms is None else load_table(psms, "PSMs", [*map(PSMS.field, _PSM_COLUMNS)]),
+        None
+        if candidates is None
+        else load_table(candidates, "candidates", [*PREDICTIONS, *CANDIDATE_COLUMNS]),
+        name,
+    )
+    page = render_page(study, None if fasta is None else load_proteome(fasta))
+    texts = page, sites_section(study), summary_section(study)
+    with ExitStack() as together:
+        for path, text in zip(outputs, texts, strict=True):
+            together.enter_context(atomic(path)).write_text(text, "utf-8", "replace")
+    return outputs[0]
+
+
+def _load_sites(source: TableSource) -> pa.Table:
+    table = load_table(source, "sites or predictions", PREDICTIONS)
+    for column in ("protein", "position", "window", "probability"):
+        if table[column].null_count:
+            raise InputError(f"{name_of(source)} has sites with no {column}")
+    if pc.any(
+        pc.invert(pc.less_equal(pc.abs(pc.subtract(table["probability"], 0.5)), 0.5))
+    ).as_py():
+        raise InputError(f"{name_of(source)} has a probability outside 0 to 1")
+    if "ms_status" not in table.column_names:
+        return without_evidence(table.select(PREDICTIONS.names))
+    return load_table(table, "sites", SITES)
