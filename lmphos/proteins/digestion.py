@@ -59,16 +59,16 @@ def digest(layout: SiteLayout, protease: Protease, missed: int) -> tuple[Offsets
     return starts[inside], ends[inside]
 
 
-def peptides_at_sites(
-    layout: SiteLayout, protease: Protease, missed_before: int = 0, missed_after: int = 0
+def peptides_around(
+    layout: SiteLayout, sites: Offsets, cuts: Offsets, missed_before: int = 0, missed_after: int = 0
 ) -> tuple[Offsets, Offsets]:
-    """The start and end of each site's peptide. It stops at the protein's ends."""
-    cuts = find_cuts(layout, protease)
-    following = np.searchsorted(cuts, layout.offsets, "right")
+    """The start and end of the peptide of each of these sites. It stops at the protein's ends."""
+    following = np.searchsorted(cuts, layout.offsets[sites], "right")
     starts = cuts.take(following - 1 - missed_before, mode="clip")
     ends = cuts.take(following + missed_after, mode="clip")
-    first = layout.starts[layout.owners]
-    return np.maximum(starts, first), np.minimum(ends, first + layout.lengths[layout.owners])
+    owners = layout.owners[sites]
+    first = layout.starts[owners]
+    return np.maximum(starts, first), np.minimum(ends, first + layout.lengths[owners])
 
 
 def residues_of(

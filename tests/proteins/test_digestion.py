@@ -3,7 +3,7 @@ import random
 import pytest
 from pyteomics import parser
 
-from lmphos.proteins.digestion import PROTEASES, digest, peptides_at_sites, residues_of
+from lmphos.proteins.digestion import PROTEASES, digest, find_cuts, peptides_around, residues_of
 from lmphos.proteins.sites import SiteLayout
 
 RULES = {
@@ -14,6 +14,10 @@ RULES = {
     "chymotrypsin": "[FLWY](?!P)",
     "Arg-C": "R",
 }
+
+
+def peptides_at_sites(layout, protease, *missed):
+    return peptides_around(layout, slice(None), find_cuts(layout, protease), *missed)
 
 
 def random_sequences(seed):

@@ -1,0 +1,121 @@
+"""Of the top candidates that one experiment does not report, how many does a second one find?
+
+`--fit` refits the shipped weights, on files that are not reported here.
+"""
+
+import argparse
+import json
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from benchmarks.localization import MS, Bench
+from benchmarks.measure import print_table
+from lmphos.evidence.prioritization.features import site_features
+from lmphos.evidence.prioritization.landscape import Landscape
+from lmphos.evidence.prioritization.ranking import WEIGHTS_FILE
+from lmphos.evidence.prioritization.targets import Targets
+from lmphos.tables.arrays import encode, flags_of
+from lmphos.tables.predictions import PREDICTIONS
+from lmphos.workflow.merge import merge_results
+from lmphos.workflow.prioritize import prioritize
+from lmphos.workflow.read import read_results
+
+FITTED_ON = [MS / "percolator/phospho_rep1.pin.xz", MS / "maxquant/artms_ph_evidence.txt.xz"]
+REPORTED = [MS / "fragpipe/cptac_bi_p1.psm.tsv.xz", MS / "fragpipe/cptac_jhu_p1.psm.tsv.xz"]
+TOP = 1000
+NEGATIVES_KEPT = 0.2
+
+
+def sites_of(bench, results, rows=True):
+    psms = results.psms.filter(flags_of(results.psms["accepted"]) & rows)
+    return merge_results(replace(results, psms=psms), bench.source).sites
+
+
+def is_reported(sites, by):
+    """For each row of `sites`: whether the search behind `by` put a phosphate there."""
+
+    def keys(table):
+        return pc.binary_join_element_wise(table["protein"], table["position"].cast("string"), ":")
+
+    return flags_of(pc.is_in(keys(sites), keys(by.filter(pc.field("n_psms") > 0))))
+
+
+def training_pairs(bench):
+    """Pairs of a first and a second experiment: halves of one study, and two studies."""
+    wholes = []
+    for path in FITTED_ON:
+        results = read_results(path)
+        run, runs = encode(results.psms["run"])
+        half = run % 2 if len(runs) > 1 else np.random.default_rng(0).integers(2, size=len(run))
+        halves = [sites_of(bench, results, half == side) for side in (0, 1)]
+        wholes.append(sites_of(bench, results))
+        yield from (halves, halves[::-1])
+    yield from (wholes, wholes[::-1])
+
+
+def examples(bench, first, second):
+    sites = Landscape.of(first, bench.proteome)
+    features = dict(site_features(sites, Targets.of(sites.layout)))
+    matrix = np.column_stack([values[sites.site] for values in features.values()])
+    return list(features), matrix.astype(np.float32), is_reported(first, second)
+
+
+def fit(bench):
+    from sklearn.linear_model import LogisticRegression
+
+    names, matrices, labels = zip(
+        *(examples(bench, *p) for p in training_pairs(bench)), strict=True
+    )
+    matrix, found = np.vstack(matrices), np.concatenate(labels)
+    kept = found | (np.random.default_rng(0).random(len(found)) < NEGATIVES_KEPT)
+    model = LogisticRegression(solver="newton-cholesky").fit(matrix[kept], found[kept])
+    weights = dict(zip(names[0], model.coef_[0], strict=True))
+    weights["intercept"] = model.intercept_[0] + np.log(NEGATIVES_KEPT)
+    record = {
+        "fitted_on": [path.name for path in FITTED_ON],
+        "model_weights_sha256": bench.source.provenance["weights_sha256"],
+        "weights": {name: round(float(weight), 3) for name, weight in weights.items()},
+    }
+    WEIGHTS_FILE.write_text(json.dumps(record, indent=1) + "\n")
+    print_table(["term", "weight"], record["weights"].items())
+
+
+def shares(bench, first, second):
+    new = first.filter(pc.field("n_psms") == 0)
+    rankings = {
+        "probability alone": new.sort_by([("probability", "descending")]),
+        "`prioritize` on predictions alone": prioritize(
+            new.select(PREDICTIONS.names), bench.proteome
+        ),
+        "`prioritize`": prioritize(first, bench.proteome).filter(pc.field("n_psms") == 0),
+    }
+    seen = pa.array([p.name for p in bench.proteome.proteins]).filter(bench.trained_on)
+
+    def row(name, ranked, top):
+        found, unseen = is_reported(ranked, second), ~flags_of(pc.is_in(ranked["protein"], seen))
+        among_top = found[:top][unseen[:top]]
+        return (
+            name,
+            f"{found[:top].mean():.1%}",
+            f"{among_top.mean():.1%} of {len(among_top):,}",
+            f"{found[unseen][:top].mean():.1%}",
+        )
+
+    return [row("chance", new, None), *(row(*ranking, TOP) for ranking in rankings.items())]
+
+
+def report(bench):
+    first, second = (sites_of(bench, read_results(path)) for path in REPORTED)
+    header = ["ranking", "top 1,000", "those of them in unseen proteins", "top 1,000 of unseen"]
+    print_table(header, shares(bench, first, second))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--predictions", help="of the human FASTA; otherwise they are made")
+    parser.add_argument("--fit", action="store_true")
+    arguments = parser.parse_args()
+    (fit if arguments.fit else report)(Bench(arguments.predictions))

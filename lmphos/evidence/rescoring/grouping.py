@@ -1,0 +1,18 @@
+"""The rows of each file, run or spectrum."""
+
+import numpy as np
+import pyarrow as pa
+
+from lmphos.tables.arrays import Indexes, encode, flags_of, group
+
+
+def rows_by(codes: Indexes, n_groups: int = 0) -> list[Indexes]:
+    """For each code from 0, the rows that have it."""
+    ends = np.cumsum(np.bincount(codes, minlength=n_groups))
+    return np.split(np.argsort(codes, kind="stable"), ends)[:-1]
+
+
+def spectrum_numbers(psms: pa.Table) -> Indexes:
+    """From 0. A row that names no spectrum has one to itself."""
+    unnamed = np.arange(1, len(psms) + 1) * flags_of(psms["spectrum"].is_null())
+    return group(encode(psms["run"])[0], encode(psms["spectrum"])[0], unnamed)[0]

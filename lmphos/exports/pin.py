@@ -1,0 +1,69 @@
+"""A Percolator input file with the features that rescoring adds."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lmphos.evidence.rescoring.elution import scan_numbers
+from lmphos.evidence.rescoring.features import engine_features
+from lmphos.evidence.rescoring.grouping import spectrum_numbers
+from lmphos.exports.text import Column, cells, joined, write_lines
+from lmphos.tables.arrays import Floats, flags_of, numbers_of
+from lmphos.tables.stored import PathLike
+
+
+def write_pin(psms: pa.Table, destination: PathLike, original: pa.Table | None = None) -> None:
+    """Write one file's rescored PSMs. `original` holds its cells, if it was a pin itself."""
+    if original is None:
+        columns = _from_table(psms)
+    else:
+        rows = original.take(psms["source_row"].to_numpy() - 1)
+        columns = {name: rows[name].fill_null("") for name in rows.column_names}
+    added = {
+        "lmphos_phospho": psms["n_phosphates"].fill_null(0).to_numpy() > 0,
+        "lmphos_prior": np.nan_to_num(numbers_of(psms["prior"]), nan=0.5).round(6),
+    }
+    if psms["elution_error"].null_count < len(psms):
+        added["lmphos_elution_error"] = _filled(abs(numbers_of(psms["elution_error"]))).round(4)
+
+    names = [name for name in columns if not name.startswith("lmphos_")]
+    columns |= {name: cells(values) for name, values in added.items()}
+    names[-2:-2] = added  # the peptide and its proteins come last
+    write_lines(destination, [names], [columns[name] for name in names])
+
+
+def _from_table(psms: pa.Table) -> dict[str, Column]:
+    numbers = np.arange(1, len(psms) + 1)
+    scans = scan_numbers(psms["spectrum"])
+    # Percolator lets the rows of a ScanNr compete, so two runs' spectra must not share one.
+    spectra = spectrum_numbers(psms)
+    if np.isnan(scans).any() or len(np.unique(scans)) <= spectra.max():
+        scans = spectra + 1.0
+    features = engine_features(psms) | {
+        "engine_score": numbers_of(psms["score_before"]),
+        "precursor_charge": numbers_of(psms["charge"]),
+        "peptide_length": numbers_of(pc.binary_length(psms["peptide"])),
+    }
+    proteins = psms["proteins"].combine_chunks()
+    names = pa.ListArray.from_arrays(proteins.offsets, cells(proteins.values, "unknown"))
+    listed = pc.binary_join(names, "\t")
+    return {
+        "SpecId": joined(
+            cells(psms["run"], "run"), "_", cells(psms["spectrum"], ""), "_", cells(numbers)
+        ),
+        "Label": cells(np.where(flags_of(psms["is_decoy"]), -1, 1)),
+        "ScanNr": cells(scans.astype(np.int64)),
+        **{
+            "_".join(name.split()): cells(_filled(values))
+            for name, values in features.items()
+            if np.isfinite(values).any()
+        },
+        "Peptide": joined("-.", cells(psms["peptidoform"], ""), ".-"),
+        "Proteins": pc.if_else(pc.equal(listed, ""), "unknown", listed),
+    }
+
+
+def _filled(values: Floats) -> Floats:
+    """Percolator takes finite numbers only."""
+    finite = values[np.isfinite(values)]
+    return np.nan_to_num(values, nan=np.median(finite), posinf=finite.max(), neginf=finite.min())
