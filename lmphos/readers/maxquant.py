@@ -57,6 +57,8 @@ def read_psms(sheet: Sheet) -> Draft:
             first, *more = (inline_probabilities(peptides, rows.text(t)) for t in localizers)
             peptides = peptides.localized(sum(more, first))
         proteins = pc.coalesce(rows.text("proteins"), rows.text("leading"))
+        # msms.txt has no flag, and evidence.txt's follows the leading protein.
+        leads_contaminant = pc.starts_with(proteins, "CON__")
         draft.is_dia |= bool(pc.match_substring(rows.text("type"), "DIA").true_count)
         draft.add(
             rows,
@@ -68,7 +70,9 @@ def read_psms(sheet: Sheet) -> Draft:
             retention_time=rows.numbers("minutes") * 60,
             proteins=rows.replacing("proteins", proteins).lists("proteins"),
             is_decoy=rows.flags("decoy"),
-            is_contaminant=rows.flags("contaminant"),
+            is_contaminant=rows.flags("contaminant")
+            if "contaminant" in rows
+            else leads_contaminant,
             engine_pep=np.minimum(rows.numbers("pep"), 1),
         )
     return draft

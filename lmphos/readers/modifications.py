@@ -51,12 +51,14 @@ def proforma_name(written: str, residue: str) -> str:
     return _SHORT_NAMES.get(text) or re.sub(r"(?i)^unimod:", "UNIMOD:", text)
 
 
-def whole_mass_name(written: str, residue: str) -> str | None:
+@lru_cache(maxsize=65_536)
+def whole_mass_name(written: str, residue: str) -> str:
     """The name for a modified residue's whole mass, as pepXML gives it."""
     mass = _MASS.fullmatch(written.strip())
     if mass is None:
-        return None
-    return _name_of_shift(float(mass[0]) - RESIDUE_MASSES.get(residue, 0), mass[3] or "", residue)
+        return written
+    whole = float(f"{mass[2]}.{mass[3] or ''}")
+    return _name_of_shift(whole - RESIDUE_MASSES.get(residue, 0), mass[3] or "", residue)
 
 
 def _is_phosphate(text: str, residue: str) -> bool:

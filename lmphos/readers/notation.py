@@ -45,7 +45,7 @@ def _outside_tags(pattern: str, replacement: str) -> tuple[str, Callable[[re.Mat
 NOTATIONS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"^(?:<(?:[^<>\[]|\[[^\[\]]*\])*>)+", ""),  # ProForma's isotopes and fixed modifications
     (r"^(?:\{[^{}]*\})+", lambda m: m[0].replace("{", "[").replace("}", "#?]")),  # labile
-    (r"(?:/-?\d+(?:\[[^\[\]]*\])?|(?<=_)\.\d+|(?<=[A-Z)}])\d{1,2})$", ""),  # a charge
+    (r"(?:/-?\d+(?:\[[^\[\]]*\])?|(?<=_)\.\d+|(?<=[A-Z)}\]])1?\d)$", ""),  # a charge
     (rf"^(?:{_TAG}(?:\^\d\d?)?)+\?", _unplaced),  # [Phospho]^2?ASTK
     (rf"\(((?:[A-Z](?:{_TAG})*)+)\)((?:{_TAG})+)", _spread_range),
     _outside_tags(r"\s()", ""),
@@ -130,14 +130,17 @@ def _split(written: pa.Array, fail: Fail) -> Tagged:
     sequences = strings_of(text[is_residue] if len(others) else text, bare_offsets)
     positions = tag_places - np.searchsorted(others, tag_places) - bare_offsets[found.rows]
 
-    # Only signs of the termini may stand beside the residues.
+    # Only signs of the termini, and a charge, may stand beside the residues.
     before = others - np.arange(len(others)) - bare_offsets[other_rows]
     is_first, is_last = before == 0, before == lengths[other_rows]
     precedes_tag = np.zeros(len(text) + 2, bool)
     precedes_tag[tag_places] = True
     is_sign = np.isin(signs, list(b"_-.")) & (is_first | is_last)
     is_letter = ((signs == ord("n")) & is_first) | ((signs == ord("c")) & is_last)
-    is_odd = any_by(other_rows, ~(is_sign | (is_letter & precedes_tag[others + 1])), len(written))
+    is_charge = (signs > ord("0")) & (signs <= ord("9")) & (others + 1 == offsets[other_rows + 1])
+    is_charge &= text[others - 1] != ord("-")
+    is_allowed = is_sign | is_charge | (is_letter & precedes_tag[others + 1])
+    is_odd = any_by(other_rows, ~is_allowed, len(written))
     is_odd |= (lengths == 0) & (np.diff(found.offsets) > 0)
 
     c_terminus = offsets[1:].copy()

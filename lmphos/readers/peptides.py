@@ -128,7 +128,7 @@ class Peptides:
     def localized(self, probabilities: SiteValues) -> Self:
         """With a localizer's probabilities, and the phosphates where it puts them.
 
-        An engine's placement stands in a tie, and where the probabilities leave a phosphate out.
+        An engine's placement stands in a tie, and where the probabilities leave room for it.
         """
         self.check_inside(probabilities.rows, probabilities.positions)
         given = probabilities[self.is_site(probabilities.rows, probabilities.positions)]
@@ -145,8 +145,11 @@ class Peptides:
         best_free = max_by(given.rows[~was_placed], given.values[~was_placed], len(self))
         taken = given[was_placed]
         worst_taken = -max_by(taken.rows, -taken.values, len(self))
-        worst_taken[np.bincount(taken.rows, minlength=len(self)) < counts] = 0
-        moves = (best_free > worst_taken) & (abs(totals - counts) < 0.25)
+        # A taken place with no number has at most what the others leave.
+        is_unlisted = np.bincount(taken.rows, minlength=len(self)) < counts
+        worst_taken = np.where(is_unlisted, np.fmin(worst_taken, counts - totals), worst_taken)
+        moves = (best_free > np.maximum(worst_taken, 0)) & (totals < counts + 0.25)
+        moves &= np.bincount(given.rows, minlength=len(self)) >= counts
         ranked, was_placed = given[moves[given.rows]], was_placed[moves[given.rows]]
         ranked = ranked[np.lexsort((~was_placed, -ranked.values, ranked.rows))]
         ranks = np.arange(len(ranked.rows)) - np.searchsorted(ranked.rows, ranked.rows)
@@ -231,7 +234,7 @@ class Peptides:
         """Each sequence cut after its modified residues, and joined again with their tags."""
         text, offsets = self._bytes
         keys = self.marks.rows * (MAX_PEPTIDE_RESIDUES + 3) + self.marks.positions + 1
-        marks = self.marks[np.argsort(keys, kind="stable")]
+        marks = self.marks[np.argsort(2 * keys + (self.marks.labels > 0), kind="stable")]
         lengths = self.lengths[marks.rows]
         # ProForma has one `?` or `-` for all the tags at a place.
         is_new = np.ones(len(keys) + 1, bool)
@@ -259,4 +262,8 @@ class Peptides:
         joined = pc.binary_join_element_wise(strings_of(text, np.append(0, ends)), after, "")
         written, piece_offsets = bytes_of(joined)
         proforma = strings_of(written, piece_offsets[np.append(0, row_ends)])
+        n_unplaced = np.bincount(marks.rows[(marks.positions == ANYWHERE) & (marks.labels == 0)])
+        for n in np.unique(n_unplaced[n_unplaced > 1])[::-1]:
+            repeated = rf"^(\[{PHOSPHO}\]){{{n}}}([\[?])"
+            proforma = pc.replace_substring_regex(proforma, repeated, rf"\1^{n}\2")
         return proforma if self.as_written is None else pc.coalesce(self.as_written, proforma)

@@ -1,8 +1,8 @@
 """pepXML from any engine, with PeptideProphet, iProphet and PTMProphet."""
 
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from lmphos.readers.draft import Draft, run_name
 from lmphos.readers.listed_modifications import signed
@@ -14,31 +14,16 @@ from lmphos.tables.sheet import BATCH_ROWS
 _HIT_FEATURES = ("massdiff", "num_matched_ions", "num_missed_cleavages", "num_tol_term")
 
 
-@dataclass
-class _Search:
+class _Search(NamedTuple):
     engine: str | None = None
     run: str | None = None
-    shifts: dict[str, list[tuple[float, str]]] = field(default_factory=dict)  # whole mass, shift
-    names: dict[tuple[str, str], str] = field(default_factory=dict)
-
-    def name_of(self, mass: str, residue: str) -> str:
-        """The search's own mass shift, where it declares one: it has more digits."""
-        if (mass, residue) not in self.names:
-            name = whole_mass_name(mass, residue) or mass
-            if whole_mass_name(mass, residue):
-                near = [(abs(m - float(mass)), shift) for m, shift in self.shifts.get(residue, [])]
-                if near and min(near)[0] < 0.02 and proforma_name(min(near)[1], residue) == PHOSPHO:
-                    is_other = min(near)[0] > 0.005 and len(mass.partition(".")[2]) > 2
-                    name = name if is_other else PHOSPHO
-            self.names[mass, residue] = name
-        return self.names[mass, residue]
 
 
 def read(path: Path, name: str) -> Draft:
     draft, matches, search = Draft(), Matches(name), _Search()
     for tag, element in elements(path, name, "search_summary", "spectrum_query"):
         if tag == "search_summary":
-            search = _search_of(element)
+            search = _Search(element.get("search_engine"), element.getparent().get("base_name"))
             continue
         hits = list(children(element, "search_hit"))
         draft.notes["spectra_with_no_hit"] += not hits
@@ -49,17 +34,6 @@ def read(path: Path, name: str) -> Draft:
             matches = matches.following()
     _add(draft, matches)
     return draft
-
-
-def _search_of(summary: Element) -> _Search:
-    search = _Search(summary.get("search_engine"), summary.getparent().get("base_name"))
-    for declared in children(summary, "aminoacid_modification"):
-        mass, shift = declared.get("mass", ""), declared.get("massdiff", "")
-        if re.fullmatch(r"\d+(\.\d*)?", mass):
-            search.shifts.setdefault(declared.get("aminoacid"), []).append(
-                (float(mass), signed(shift))
-            )
-    return search
 
 
 def _gather(matches: Matches, search: _Search, query: Element, hit: Element) -> None:
@@ -77,12 +51,12 @@ def _gather(matches: Matches, search: _Search, query: Element, hit: Element) -> 
         elif tag == "mod_aminoacid_mass":
             position = child.get("position", "")
             residue = peptide[int(position) - 1 :][:1] if position.isdecimal() else ""
-            name = search.name_of(child.get("mass", ""), residue)
+            name = whole_mass_name(child.get("mass", ""), residue)
             matches.modifications.append((row, position, name))
         elif tag == "modification_info":
             for end, position in (("n", 0), ("c", len(peptide) + 1)):
                 if mass := child.get(f"mod_{end}term_mass"):
-                    matches.modifications.append((row, str(position), search.name_of(mass, end)))
+                    matches.modifications.append((row, str(position), whole_mass_name(mass, end)))
         elif tag == "alternative_protein":
             proteins.append(child.get("protein", ""))
         elif tag in ("peptideprophet_result", "interprophet_result"):

@@ -69,7 +69,9 @@ def read_output(sheet: Sheet) -> Draft:
             rows,
             _peptides(rows),
             {"score": rows.numbers("score")},
-            is_decoy=_is_decoy(rows) if "label" in rows else None,
+            is_decoy=_is_decoy(rows)
+            if "label" in rows
+            else pc.starts_with(rows.text("id"), "decoy_"),
             engine_q_value=rows.fractions("q"),
             engine_pep=rows.fractions("pep"),
             **_spectrum_columns(rows),

@@ -51,7 +51,9 @@ def read(sheet: Sheet) -> Draft:
         peptides = parse_peptides(pc.utf8_upper(rows.text("peptide")), rows.fail)
         peptides = with_listed(peptides, rows.lists("modifications"), _modification)
         written = pc.coalesce(rows.text("sites"), rows.text("best_sites"))
-        is_rejected = _is_one_of(rows, "ambiguity", "rejected", "unconsidered")
+        # Its own choice among a spectrum's hits outranks their order.
+        is_lower = (rows.numbers("rank") > 1) & ~_is_one_of(rows, "ambiguity", "selected")
+        is_lower |= _is_one_of(rows, "ambiguity", "rejected", "unconsidered")
         draft.add(
             rows,
             peptides.localized(listed_percentages(peptides, written)),
@@ -61,8 +63,7 @@ def read(sheet: Sheet) -> Draft:
             charge=rows.integers("charge"),
             retention_time=rows.numbers("minutes") * 60,
             proteins=rows.lists("proteins"),
-            # Its own choice among a spectrum's hits outranks their order.
-            rank=is_rejected + 1 if "ambiguity" in rows else rows.integers("rank"),
+            rank=is_lower + 1,
             is_doubted=_is_one_of(rows, "confidence", "low", "medium"),
             is_contaminant=rows.flags("contaminant"),
             engine_q_value=rows.fractions("q"),

@@ -57,7 +57,7 @@ def read(sheet: Sheet) -> Draft:
             )
         draft.add(
             rows,
-            _localized(parse_peptides(_without_charge(written), rows.fail), rows),
+            _localized(parse_peptides(written, rows.fail), rows),
             {"EG.Cscore": rows.numbers("score")} if "score" in rows else None,
             run=run_names(rows.text("run")),
             spectrum=precursors,
@@ -80,10 +80,6 @@ def _repeats_previous(rows: Rows) -> Flags:
             both_null = pc.and_(column[1:].is_null(), column[:-1].is_null())
             repeats[1:] &= flags_of(pc.or_kleene(both_null, pc.equal(column[1:], column[:-1])))
     return repeats
-
-
-def _without_charge(written: pa.Array) -> pa.Array:
-    return pc.utf8_rtrim(written, ".0123456789")
 
 
 def _localized(peptides: Peptides, rows: Rows) -> Peptides:

@@ -1,7 +1,5 @@
 """XML of any size, an element at a time, and the matches gathered from it."""
 
-import lzma
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,12 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from lxml import etree
-from xopen import xopen
 
 from lmphos.errors import InputError
 from lmphos.readers.notation import parse_peptides
 from lmphos.readers.peptides import Peptides, SiteValues
 from lmphos.tables.arrays import Floats
+from lmphos.tables.opening import open_input
 from lmphos.tables.sheet import Rows, as_text, parse_numbers
 
 Element = Any
@@ -24,8 +22,8 @@ Element = Any
 
 def elements(path: Path, name: str, *tags: str) -> Iterator[tuple[str, Element]]:
     """Each is freed once the next is asked for. No entity is expanded, and nothing is fetched."""
-    try:
-        with xopen(path, "rb", threads=0) as file:
+    with open_input(path, name, "rb") as file:
+        try:
             for _, element in etree.iterparse(
                 file,
                 tag=[f"{{*}}{tag}" for tag in tags],
@@ -38,10 +36,8 @@ def elements(path: Path, name: str, *tags: str) -> Iterator[tuple[str, Element]]
                 element.clear()
                 while element.getprevious() is not None:
                     del element.getparent()[0]
-    except etree.XMLSyntaxError as error:
-        raise InputError(f"{name} is cut off or is not well-formed XML: {error.msg}") from error
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        raise InputError(f"cannot read {name}: {error}") from error
+        except etree.XMLSyntaxError as error:
+            raise InputError(f"{name} is cut off or is not well-formed XML: {error.msg}") from error
 
 
 def children(element: Element, tag: str) -> Iterator[Element]:

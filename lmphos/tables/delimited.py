@@ -2,20 +2,19 @@
 
 import csv
 import io
-import lzma
 import re
-import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from xopen import xopen
 
 from lmphos.errors import InputError
+from lmphos.tables.opening import open_input
 from lmphos.tables.sheet import Sheet, column_key
 
 MAX_LINE_CHARACTERS = 8_000_000  # also the size of a block
@@ -28,22 +27,19 @@ _MAX_LINES_IN_A_CELL = 100
 
 def read_blocks(path: Path, name: str, size: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
     """The text, in pieces that end where a line does. Only the last may lack its newline."""
-    try:
-        with xopen(path, "rt", encoding="utf-8-sig", errors="replace", threads=0) as file:
-            while block := file.read(size):
-                started = len(block) - block.rfind("\n") - 1
-                rest = file.readline(MAX_LINE_CHARACTERS + 2 - started)
-                if started + len(rest.rstrip("\n")) > MAX_LINE_CHARACTERS:
-                    raise InputError(f"{name}: a line is over {MAX_LINE_CHARACTERS:,} characters")
-                block += rest
-                if '"' in block and block.count('"') % 2:
-                    block += _through_next_quote(file)
-                yield block
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        raise InputError(f"cannot read {name}: {getattr(error, 'strerror', 0) or error}") from error
+    with open_input(path, name) as file:
+        while block := file.read(size):
+            started = len(block) - block.rfind("\n") - 1
+            rest = file.readline(MAX_LINE_CHARACTERS + 2 - started)
+            if started + len(rest.rstrip("\n")) > MAX_LINE_CHARACTERS:
+                raise InputError(f"{name}: a line is over {MAX_LINE_CHARACTERS:,} characters long")
+            block += rest
+            if '"' in block and block.count('"') % 2:
+                block += _through_next_quote(file)
+            yield block
 
 
-def _through_next_quote(file: io.TextIOBase) -> str:
+def _through_next_quote(file: IO[str]) -> str:
     """Keeps a quoted cell of several lines in one block."""
     text = ""
     for _ in range(_MAX_LINES_IN_A_CELL):
