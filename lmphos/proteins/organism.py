@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from lmphos.errors import InputError
+from lmphos.proteins.accessions import CONTAMINANT_NAME, DECOY_NAME
 from lmphos.proteins.organism_table import GROUP_OF_CODE, Group, group_of_name, group_of_taxon
 from lmphos.proteins.protein import Protein
 
@@ -27,11 +28,7 @@ _GROUP_NAMES = {
     Group.UNLISTED: "species that lmphos does not know",
 }
 
-_NO_VOTE = re.compile(
-    r"(?:^#*|\|)(?:rev(?:erse|ersed)?|decoy|xxx|shuffled?|random|con(?:t|tam|taminant)?|crap)[_#:|-]"
-    r"|_(?:reversed|decoy)$",
-    re.IGNORECASE,
-)
+_DECOY, _CONTAMINANT = re.compile(DECOY_NAME), re.compile(CONTAMINANT_NAME)
 _TAXON_ID = re.compile(r"\b(?:OX|(?:Ncbi)?Tax_?ID)=(\d{1,9})\b", re.IGNORECASE)
 _SPECIES_FIELD = re.compile(
     r"\b(?:OS|Tax|TaxName|organism)=(.{1,200}?)(?=\s[\\\[]?\w+=|\]?$|[|\x01])", re.IGNORECASE
@@ -63,7 +60,7 @@ class Hint(NamedTuple):
 
 def choose_organism(proteins: Iterable[Protein]) -> tuple[str, str]:
     """The organism for these proteins, of which only the first are read, and why."""
-    voters = (protein for protein in proteins if not _NO_VOTE.search(protein.name))
+    voters = (p for p in proteins if not (_DECOY.search(p.name) or _CONTAMINANT.search(p.name)))
     votes = [_hint(protein) for protein in islice(voters, VOTERS)]
     hints = [hint for hint in votes if hint]
     if not hints:

@@ -18,8 +18,7 @@ def load_disorder() -> Disorder:
     """A function from a sequence to values in 0..1, which several threads may call at once.
 
     It runs the network itself, because `metapredict.predict` changes the shared network and torch's
-    global settings on each call. One protein at a time is as fast on a CPU as metapredict's
-    batches, and leaves a result independent of the other proteins.
+    global settings on each call. One protein at a time leaves a result independent of the others.
     """
     try:
         from metapredict.backend import architectures, encode_sequence, network_parameters
