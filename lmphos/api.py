@@ -8,6 +8,16 @@ import pandas as pd
 import pyarrow as pa
 
 from lmphos.tables.provenance import to_frame
+from lmphos.workflow import evaluate as _evaluate
+from lmphos.workflow import merge as _merge
+from lmphos.workflow import models as _models
+from lmphos.workflow import predict as _predict
+from lmphos.workflow import prioritize as _prioritize
+from lmphos.workflow import read as _read
+from lmphos.workflow import report as _report
+from lmphos.workflow import rescore as _rescore
+from lmphos.workflow import run as _run
+from lmphos.workflow import train as _train
 
 _Arguments = ParamSpec("_Arguments")
 
@@ -20,11 +30,15 @@ def _returning_frame(verb: Callable[_Arguments, pa.Table]) -> Callable[_Argument
     return call
 
 
-def __getattr__(name: str):  # type: ignore[no-untyped-def]
-    import importlib
-
-    if name.startswith("_"):
-        raise AttributeError(name)
-    module = "models" if "model" in name else name
-    verb = getattr(importlib.import_module(f"lmphos.workflow.{module}"), name)
-    return verb if name in ("report", "train", "download_model") else _returning_frame(verb)
+predict = _returning_frame(_predict.predict)
+read = _returning_frame(_read.read)
+rescore = _returning_frame(_rescore.rescore)
+merge = _returning_frame(_merge.merge)
+prioritize = _returning_frame(_prioritize.prioritize)
+run = _returning_frame(_run.run)
+evaluate = _returning_frame(_evaluate.evaluate)
+list_models = _returning_frame(_models.list_models)
+# These return the path of what they wrote.
+report = _report.report
+train = _train.train
+download_model = _models.download_model

@@ -17,7 +17,6 @@ _KNOWN = {
     "esm2-650m": ("facebook/esm2_t33_650M_UR50D", None),
     "prott5": (PROT_T5.name, PROT_T5.revision),
 }
-DEFAULT_BACKBONE = "esm2-150m"
 # Half of ESM-2's limit: attention's cost for each residue grows with the length.
 _ESM_CHUNK, _ESM_OVERLAP = 510, 48
 # As shares of the depth. On validation, ESM-2's middle layers add more than its upper ones.

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from lmphos.models.backbones import Backbone
 from lmphos.models.card import Model
-from lmphos.models.scorer import Runtime
 from lmphos.training.labels import LabelledProtein
+
+if TYPE_CHECKING:
+    from lmphos.models.backbones import Backbone
+    from lmphos.models.scorer import Runtime
 
 
 @dataclass(frozen=True)
@@ -14,14 +17,14 @@ class Job:
     """No validation or test protein is in here."""
 
     training: list[LabelledProtein]
-    runtime: Runtime
+    runtime: "Runtime"
     folder: Path  # for checkpoints; a job with other data or options gets another
     organism: str = "human"
     seed: int = 0
     epochs: int | None = None  # None for the trainer's own choice
     members: int | None = None
     others: dict[str, list[LabelledProtein]] = field(default_factory=dict)  # by organism
-    backbone: Backbone | None = None
+    backbone: "Backbone | None" = None
     embed_others: int | None = None  # at most this many proteins of each of `others`
     start: Model | None = None  # to fine-tune
     teacher: Model | None = None

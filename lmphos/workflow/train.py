@@ -10,9 +10,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from lmphos.choices import DEFAULT_MODEL, ORGANISMS
+from lmphos.choices import DEFAULT_BACKBONE, DEFAULT_MODEL, ORGANISMS
 from lmphos.errors import InputError, OutputError
-from lmphos.inference.devices import choose_runtime
 from lmphos.models.card import CARD_FILE, WEIGHTS_FILE, Card, Model
 from lmphos.models.catalog import NAMES, find_model
 from lmphos.models.hub import BACKBONE_FOLDER
@@ -20,8 +19,6 @@ from lmphos.proteins.organism import choose_organism
 from lmphos.proteins.proteome import FastaSource, load_proteome
 from lmphos.tables.stored import PathLike, TableSource, paths_among
 from lmphos.tables.writing import check_outputs
-from lmphos.training.backbone_choice import DEFAULT_BACKBONE, choose_backbone
-from lmphos.training.finishing import finish
 from lmphos.training.job import Job
 from lmphos.training.label_files import read_labels
 from lmphos.training.labels import Labels
@@ -83,6 +80,10 @@ def train(
     A `sites.parquet` from `merge`, or a folder as `model`, is fine-tuned by default. The other
     arguments are the options of `lmphos train`.
     """
+    from lmphos.inference.devices import choose_runtime
+    from lmphos.training.backbone_choice import choose_backbone
+    from lmphos.training.finishing import finish
+
     folder = Path(output)
     _check_folder(folder, paths_among(labels, fasta, model, teacher))
     runtime = choose_runtime(device, precision, threads)
