@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 
 from benchmarks.localization import MS, Bench
 from benchmarks.measure import print_table
+from lmphos.evidence.mapped_results import MappedResults
 from lmphos.evidence.prioritization.features import site_features
 from lmphos.evidence.prioritization.landscape import Landscape
 from lmphos.evidence.prioritization.ranking import WEIGHTS_FILE
-from lmphos.evidence.prioritization.targets import Targets
 from lmphos.tables.arrays import encode, flags_of
 from lmphos.tables.predictions import PREDICTIONS
-from lmphos.workflow.merge import merge_results
+from lmphos.workflow.merge import merge_mapped
 from lmphos.workflow.prioritize import prioritize
 from lmphos.workflow.read import read_results
 
@@ -31,7 +31,8 @@ NEGATIVES_KEPT = 0.2
 
 def sites_of(bench, results, rows=True):
     psms = results.psms.filter(flags_of(results.psms["accepted"]) & rows)
-    return merge_results(replace(results, psms=psms), bench.source).sites
+    mapped = MappedResults.of(replace(results, psms=psms), bench.proteome)
+    return merge_mapped(mapped, bench.source).sites
 
 
 def is_reported(sites, by):
@@ -58,7 +59,7 @@ def training_pairs(bench):
 
 def examples(bench, first, second):
     sites = Landscape.of(first, bench.proteome)
-    features = dict(site_features(sites, Targets.of(sites.layout)))
+    features = dict(site_features(sites))
     matrix = np.column_stack([values[sites.site] for values in features.values()])
     return list(features), matrix.astype(np.float32), is_reported(first, second)
 

@@ -5,14 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from lmphos.evidence.prioritization.landscape import Landscape
-from lmphos.evidence.prioritization.targets import Targets
 from lmphos.proteins.digestion import TRYPSIN, find_cuts, peptides_around
-from lmphos.tables.arrays import Flags, Floats
+from lmphos.proteins.sites import byte_table
+from lmphos.tables.arrays import Flags, Floats, max_by
 
 _REACHES = (2, 6, 20, 60)
+_REGION = 10
+# Predictions are of every known site. Enrichment and search engines favour some contexts.
+_CONTEXTS = (
+    *(("P", 1), ("R", -3), ("DE", 1), ("DE", 3)),
+    *(("KR", 1), ("KR", -1), ("KR", -2), ("ST", -1), ("ST", 1)),
+)
 
 
-def site_features(sites: Landscape, targets: Targets) -> Iterator[tuple[str, Floats | Flags]]:
+def site_features(sites: Landscape) -> Iterator[tuple[str, Floats | Flags]]:
     """One at a time, since a proteome has millions of sites. Evidence is that of *other* sites."""
     layout, observed = sites.layout, sites.observed
     probability = np.clip(sites.probability, 1e-3, 0.99)
@@ -21,6 +27,10 @@ def site_features(sites: Landscape, targets: Targets) -> Iterator[tuple[str, Flo
     yield "log odds", log_odds
     yield "is T", layout.residues == ord("T")
     yield "is Y", layout.residues == ord("Y")
+    for residues, step in _CONTEXTS:
+        yield f"{residues} at {step:+}", byte_table(residues)[layout.text[layout.offsets + step]]
+    region = sites.sites_between(layout.offsets - _REGION, layout.offsets + _REGION + 1)
+    yield "predicted in the region", np.log(sites.sum_of_others(probability, region) + 0.1)
 
     yield "is observed", observed
     yield "own PSMs", evidence
@@ -29,6 +39,12 @@ def site_features(sites: Landscape, targets: Targets) -> Iterator[tuple[str, Flo
 
     yield "sites in the protein", np.log1p(sites.in_protein(observed))
     yield "PSMs in the protein", np.log1p(sites.in_protein(sites.n_psms))
+    elsewhere = sites.in_protein(evidence) - sites.sum_of_others(evidence, region)
+    yield "evidence outside the region", np.log1p(np.maximum(elsewhere, 0))
+    most = max_by(layout.owners, evidence, len(layout.starts))
+    yield "PSMs of the protein's best site", most[layout.owners]
+    for name, values in [("predicted", probability), ("strongly predicted", probability**2)]:
+        yield f"{name} in the protein", np.log(sites.in_protein(values) + values + 0.1)
     yield "protein length", np.log(layout.lengths)[layout.owners]
     for reach in _REACHES:
         near = sites.sites_between(layout.offsets - reach, layout.offsets + reach + 1)
@@ -49,6 +65,5 @@ def site_features(sites: Landscape, targets: Targets) -> Iterator[tuple[str, Flo
 
     # A peptide that was seen is visible, whatever its length.
     unseen, length = ~observed & (n_psms == 0), ends - starts
-    yield "trypsin serves", (targets.protease == 0) * unseen
     yield "tryptic peptide is short", np.log(np.maximum(8 / length, 1)) * unseen
     yield "tryptic peptide is long", np.log(np.maximum(length / 25, 1)) * unseen

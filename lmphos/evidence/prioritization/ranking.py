@@ -21,7 +21,7 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 def site_scores(sites: Landscape, targets: Targets, weights: Mapping[str, float]) -> Floats:
     """A logistic model of whether a second experiment reports the site. 0 with no peptide."""
     logit = np.full(len(sites.probability), weights["intercept"])
-    for name, values in site_features(sites, targets):
+    for name, values in site_features(sites):
         logit += weights[name] * values
     return (sites.observed | (targets.protease >= 0)) / (1 + np.exp(-logit))
 
