@@ -52,7 +52,9 @@ def write_study(path: Path, proteins: dict[str, str], n_psms: int) -> None:
                 "spectrum": np.arange(start, start + size),
                 "q_value": (random.random(size) / 100).round(5),
             }
-            options = pyarrow.csv.WriteOptions(start == 0, delimiter="\t", quoting_style="none")
+            options = pyarrow.csv.WriteOptions(
+                include_header=start == 0, delimiter="\t", quoting_style="none"
+            )
             pyarrow.csv.write_csv(pa.table(table), file, options)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from lmphos.errors import InputError
 from lmphos.evidence.peptide_sites import PeptideSites
@@ -25,8 +26,8 @@ class Candidates:
     count: Indexes
     n_phosphates: Indexes
     # For each candidate
-    psm: Indexes
-    site: Indexes  # the peptide site
+    psm: NDArray[np.int32]
+    site: NDArray[np.int32]  # the peptide site
     probability: Floats  # the engine's, or NaN
     assigned: Flags
     listed: Flags  # the file counts it among the possible sites
@@ -45,7 +46,7 @@ class Candidates:
                 f"S, T and Y is over the limit of {MAX_CANDIDATES}"
             )
         first, first_site = np.cumsum(count) - count, (np.cumsum(counts) - counts)[entry]
-        psm, site = expand(first_site, count)
+        psm, site = (part.astype(np.int32) for part in expand(first_site, count))
         probability = np.full(len(psm), np.nan)
         assigned, listed, passes = np.zeros((3, len(psm)), bool)
 

@@ -40,6 +40,11 @@ class Localization:
         candidates = self.candidates
         return any_by(candidates.psm, candidates.assigned & ~self.placed, len(candidates.count))
 
+    @property
+    def arrived(self) -> Flags:
+        """For each candidate: whether a phosphate moved to it."""
+        return self.placed & ~self.candidates.assigned & self.moved[self.candidates.psm]
+
 
 def with_placements(psms: pa.Table, mapping: Mapping, predictions: pa.Table) -> pa.Table:
     """The PSM table with `rescored_peptidoform` and `moved` filled, and `prior_peptidoform`.
@@ -79,7 +84,7 @@ def localize(psms: pa.Table, mapping: Mapping, predictions: pa.Table) -> Localiz
     placed, prior_choice = np.empty((2, len(candidates.psm)), bool)
     for k, rows, slots in candidates.blocks():
         site, assigned = candidates.site[slots], candidates.assigned[slots]
-        log_prior = prior.log_odds[site] + np.log(factors)[source[rows], prior.residue[site]]
+        log_prior = prior.log_odds[site] + np.log(factors)[source[rows], sites.residue[site]]
         view, scored = _complete(candidates, slots, k)
         result = view.copy()
         if k < len(slots):

@@ -1,6 +1,7 @@
 """The accepted rows of search results, placed in the FASTA, with an account of those that fail."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,29 +17,43 @@ from lmphos.tables.results import FileSummary, Results
 
 # One file among several is judged on its own only if it has this many distinct peptides.
 _ENOUGH_TO_JUDGE = 20
-_UNUSED = ("features", "peptidoform", "rescored_peptidoform", "prior_peptidoform")
+# Only these columns are kept, so that the whole PSM table need not stay in memory.
+_OF_EVERY_PSM = ("source", "n_phosphates", "is_decoy", "set_aside", "q_value")
+_OF_ACCEPTED_PSMS = (
+    *("source", "source_row", "run", "spectrum", "retention_time", "peptide", "n_phosphates"),
+    *("candidates", "localization_kind", "false_localization_rate", "accepted"),
+    *("q_value", "q_value_before", "engine_pep"),
+)
 
 
 @dataclass(frozen=True)
 class MappedResults:
-    results: Results
+    results: Results  # with a few columns of its PSMs
     psms: pa.Table  # the accepted ones
     psm_file: Indexes  # into `results.files`
     mapping: Mapping
     listed: PlacedSites  # the accepted site rows
+    unmapped_psms: pa.Table  # accepted, and with every column
 
     @classmethod
     def of(cls, results: Results, proteome: Proteome) -> "MappedResults":
-        psms = results.psms.select([n for n in results.psms.column_names if n not in _UNUSED])
-        if not flags_of(psms["accepted"]).all():
-            psms = psms.filter(psms["accepted"])
-        site_rows = results.site_rows.filter(results.site_rows["accepted"])
+        everything, accepted = results.psms, flags_of(results.psms["accepted"])
+
+        def accepted_rows(names: Sequence[str]) -> pa.Table:
+            table = everything.select([name for name in names if name in everything.column_names])
+            return table if accepted.all() else table.filter(accepted)
+
+        mapping = map_peptides(accepted_rows(["peptide", "proteins", "is_decoy"]), proteome)
+        unmapped = accepted.copy()
+        unmapped[accepted] = _is_unmapped(mapping)
+        psms = accepted_rows(_OF_ACCEPTED_PSMS)
         mapped = cls(
-            results,
+            replace(results, psms=everything.select(_OF_EVERY_PSM)),
             psms,
             _files_of(psms, results),
-            map_peptides(psms, proteome),
-            place_site_rows(site_rows, proteome),
+            mapping,
+            place_site_rows(results.site_rows.filter(results.site_rows["accepted"]), proteome),
+            everything.filter(unmapped),
         )
         mapped._check_fasta()
         return mapped
@@ -76,19 +91,13 @@ class MappedResults:
 
     def unmapped_rows(self) -> pa.Table:
         """The accepted PSMs, and then the site rows, that have no place in the FASTA."""
-        psms, site_rows = self._unmapped()
-        accepted = np.flatnonzero(flags_of(self.results.psms["accepted"]))
-        tables = [self.results.psms.take(accepted[psms])]
+        tables = [self.unmapped_psms]
         if len(self.listed.rows):
-            tables.append(self.listed.rows.filter(site_rows))
+            tables.append(self.listed.rows.filter(self._unmapped()[1]))
         return pa.concat_tables(tables, promote_options="default").replace_schema_metadata()
 
     def _unmapped(self) -> tuple[Flags, Flags]:
-        mapping, listed = self.mapping, self.listed
-        return (
-            ~mapping.mapped & ~mapping.contaminant[mapping.entry],
-            ~listed.mapped & ~listed.contaminant,
-        )
+        return _is_unmapped(self.mapping), ~self.listed.mapped & ~self.listed.contaminant
 
     def _check_fasta(self) -> None:
         psms, site_rows = self._unmapped()
@@ -106,6 +115,10 @@ class MappedResults:
                 f"{files[number].source} are not in {self.mapping.proteome.origin['name']}: it "
                 "looks like the wrong FASTA; give the one that was searched"
             )
+
+
+def _is_unmapped(mapping: Mapping) -> Flags:
+    return ~mapping.mapped & ~mapping.contaminant[mapping.entry]
 
 
 def _files_of(rows: pa.Table, results: Results) -> Indexes:

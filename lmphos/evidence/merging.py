@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from lmphos.evidence.calls import LOCALIZED, call_candidates
 from lmphos.evidence.localization import localize
 from lmphos.evidence.mapped_results import MappedResults
+from lmphos.evidence.site_errors import error_probabilities
 from lmphos.evidence.tally import Identifications, Tally
 from lmphos.proteins.sites import SITE_RESIDUES
 from lmphos.tables.arrays import Flags, flags_of, max_by, nullable, numbers_of
@@ -43,20 +44,26 @@ class Merged:
     def results(self) -> Results:
         """The results, with what mapping and localization did entered in each file's summary."""
         mapped, found = self.mapped, self._tally.found
-        candidates, layout = found.candidates, found.sites.layout
-        moved = found.moved
-        arrived = found.placed & ~candidates.assigned & moved[candidates.psm]
-        source = mapped.psm_file[candidates.psm[arrived]]
-        residue = layout.residues[candidates.site[arrived]]
+        candidates, moved, n_files = found.candidates, found.moved, len(mapped.results.files)
+
+        def by_residue(flags: Flags) -> list[dict[str, int]]:
+            residue = found.sites.residue[candidates.site[flags]]
+            cells = np.bincount(
+                mapped.psm_file[candidates.psm[flags]] * 3 + residue, None, n_files * 3
+            )
+            return [
+                dict(zip(SITE_RESIDUES, row, strict=True)) for row in cells.reshape(-1, 3).tolist()
+            ]
+
+        left, arrived = by_residue(candidates.assigned & ~found.placed), by_residue(found.arrived)
+        n_moved = np.bincount(mapped.psm_file[moved], minlength=n_files).tolist()
         files = []
         for number, file in enumerate(mapped.file_summaries()):
             if (factors := found.residue_factors.get(file.source)) is not None:
                 localization = {
-                    "moved_psms": int(np.sum(mapped.psm_file[moved] == number)),
-                    "moved_to": {
-                        letter: int(np.sum(residue[source == number] == ord(letter)))
-                        for letter in SITE_RESIDUES
-                    },
+                    "moved_psms": n_moved[number],
+                    "moved_from": left[number],
+                    "moved_to": arrived[number],
                     "residue_factors": dict(
                         zip(SITE_RESIDUES, factors.round(3).tolist(), strict=True)
                     ),
@@ -136,7 +143,10 @@ def _identifications(mapped: MappedResults) -> Identifications:
     n_files = len(results.files)
     q_values = numbers_of(psms["q_value"])
     phospho = psms["n_phosphates"].fill_null(0).to_numpy() > 0
-    worst = max_by(file, np.nan_to_num(q_values, nan=results.fdr), n_files)
+    peps = numbers_of(psms["engine_pep"])
+    # A table that gives neither was filtered at some rate from 0 to the FDR.
+    assumed = np.where(np.isnan(peps), results.fdr / 2, results.fdr)
+    worst = max_by(file, np.where(np.isnan(q_values), assumed, q_values), n_files)
 
     decoys = results.psms.select(["source", "q_value", "n_phosphates", "set_aside"])
     decoys = decoys.filter(results.psms["is_decoy"])
@@ -147,14 +157,16 @@ def _identifications(mapped: MappedResults) -> Identifications:
         worst * np.bincount(file[phospho], minlength=n_files),
         np.bincount(decoy_file[passed], minlength=n_files),
     )
-    # Only the order matters here, and near the threshold a PEP is several times its q-value.
-    stand_in = np.nan_to_num(numbers_of(psms["engine_pep"]) / 5, nan=results.fdr / 2)
+    errors = np.where(np.isnan(peps), assumed, peps)
+    ranked = np.flatnonzero(phospho & ~np.isnan(q_values))
+    ranked = ranked[np.argsort(file[ranked], kind="stable")]
+    for rows in np.split(ranked, np.flatnonzero(np.diff(file[ranked])) + 1):
+        if len(rows):
+            errors[rows] = error_probabilities(q_values[rows])
     rescued = np.zeros(len(psms), bool)
     if "q_value_before" in psms.column_names:
         rescued = flags_of(pc.greater(psms["q_value_before"], results.fdr))
-    return Identifications(
-        np.where(np.isnan(q_values), stand_in, q_values), rescued, float(n_false.sum())
-    )
+    return Identifications(errors, rescued, float(n_false.sum()))
 
 
 def _coverage_known(mapped: MappedResults) -> Flags:

@@ -1,6 +1,7 @@
 """The S, T and Y of mapped peptides, and the prediction rows on which they fall."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,7 @@ import pyarrow as pa
 from lmphos.errors import InputError
 from lmphos.proteins.mapping import MAX_PLACES, Mapping
 from lmphos.proteins.proteome import Proteome
-from lmphos.proteins.sites import SiteLayout
+from lmphos.proteins.sites import SITE_RESIDUES, SiteLayout
 from lmphos.tables.arrays import Floats, Indexes, encode, numbers_of
 
 _PADDING = 4
@@ -61,6 +62,11 @@ class PeptideSites:
 
     def __len__(self) -> int:
         return len(self.layout.offsets)
+
+    @cached_property
+    def residue(self) -> Indexes:
+        """0 for S, 1 for T and 2 for Y."""
+        return np.searchsorted(list(SITE_RESIDUES.encode()), self.layout.residues)
 
     def probabilities(self) -> Floats:
         """The mean prediction over each peptide site's places. NaN where it has none."""

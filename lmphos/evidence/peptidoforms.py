@@ -11,6 +11,7 @@ from lmphos.tables.arrays import Flags, Indexes, encode, group
 
 _TAG = r"\[(?:[^\[\]]|\[[^\[\]]*\])*\]"
 _PHOSPHO = r"\[Phospho(?:#[^\]]*)?\]"
+_TIMES = r"(?:\^\d+)?"
 _RESIDUE = re.compile(rf"{_TAG}|([A-Z])")
 
 
@@ -22,7 +23,9 @@ def write_placements(
     bare = reported
     for pattern, kept in [
         (rf"([STY](?:{_TAG})*?){_PHOSPHO}", r"\1"),
-        (r"\[#[^\]]*\]|^\[Phospho\](?:\^\d+)?\?", ""),
+        (r"\[#[^\]]*\]", ""),
+        # Phosphates with no place stand first, before any other such modification and a `?`.
+        (rf"^\[Phospho\]{_TIMES}(?:\?|((?:{_TAG}{_TIMES})+\?))", r"\1"),
     ]:
         bare = pc.replace_substring_regex(bare, pattern, kept)
     bare_codes, bare = encode(bare)

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from lmphos.evidence.peptide_sites import PeptideSites
 from lmphos.evidence.placements import logit
 from lmphos.proteins.sites import SITE_RESIDUES, SiteLayout, byte_table
-from lmphos.tables.arrays import Flags, Floats, Indexes, any_by, numbers_of
+from lmphos.tables.arrays import Flags, Floats, Indexes, numbers_of
 
 # For S, T and Y. A file of few confident sites is taken for the usual metal-affinity enrichment,
 # with the weight of this many sites.
@@ -22,7 +22,7 @@ CONTEXT_LOG_ODDS = {
     "first residue": -0.5,
     "second residue": -0.7,
     "1 after a missed cleavage": 0.9,
-    "2 after a missed cleavage": 1.0,
+    "2 after a missed cleavage": 0.9,
     "3 after a missed cleavage": 0.4,
 }
 _IS_BASIC = byte_table("KR")
@@ -43,11 +43,12 @@ class Prior:
     def __init__(self, sites: PeptideSites) -> None:
         self._sites = sites
         layout = sites.layout
-        self.residue = np.searchsorted(list(SITE_RESIDUES.encode()), layout.residues)
         context = context_features(layout)
         before_proline = context[0].astype(int)
         predicted = sites.probabilities()
-        known = np.where(np.isnan(predicted), _UNPREDICTED[self.residue, before_proline], predicted)
+        known = np.where(
+            np.isnan(predicted), _UNPREDICTED[sites.residue, before_proline], predicted
+        )
         self.log_odds = logit(np.clip(known, 1e-4, 1 - 1e-4))
         for flags, log_odds in zip(context, CONTEXT_LOG_ODDS.values(), strict=True):
             self.log_odds += flags * log_odds
@@ -69,10 +70,8 @@ class Prior:
         confident = np.unique(confident)
         confident = confident[self._first_row[confident] >= 0]
         rows, first = np.unique(self._first_row[confident], return_index=True)
-        observed = np.bincount(self.residue[confident[first]], minlength=3)
-        proteins = self._sites.index.protein[rows]
-        held = any_by(proteins, np.ones(len(rows), bool), len(self._expected))
-        expected = self._expected[held].sum(axis=0)
+        observed = np.bincount(self._sites.residue[confident[first]], minlength=3)
+        expected = self._expected[np.unique(self._sites.index.protein[rows])].sum(axis=0)
         expected *= len(rows) / max(expected.sum(), 1e-12)
         usual = _USUAL_SITES * _USUAL_SHARES
         return (observed + usual) / (expected + usual / _USUAL_FACTORS)

@@ -6,19 +6,32 @@ from lmphos.tables.arrays import Floats, Indexes, min_by
 
 # The share of a site's spectra that show a phosphate on it, and how common each share is.
 # A tenth or less is what misleading spectra give, so those shares count as a false site.
-_SHARES = np.array([0.001, 0.03, 0.1, 0.3, 0.6, 0.9, 0.999])
-_WEIGHTS = np.array([0.46, 0.03, 0.01, 0.03, 0.03, 0.04, 0.40])
+_SHARES = np.array([0.0002, 0.03, 0.1, 0.3, 0.6, 0.9, 0.9998])
+_WEIGHTS = np.array([0.48, 0.015, 0.005, 0.03, 0.03, 0.04, 0.40])
 _IS_FALSE = _SHARES <= 0.1
+N_SHARES = len(_SHARES)
 # A site may be at most this many times as doubtful as its q-value says.
 _LOCAL_CAP = 10
 
 
-def identification_errors(
-    peptide: Indexes, q_values: Floats, n_false: float, n_peptides: int
-) -> Floats:
-    """For each peptide, the chance that all its PSMs are wrong, given each PSM's q-value.
+def error_probabilities(q_values: Floats) -> Floats:
+    """Each PSM's chance of being wrong: the slope of wrong PSMs (q · n) against accepted ones (n).
 
-    odds = scale · (best q-value + a floor) / PSMs³, with the scale at which the false peptides
+    Neighbouring steps are pooled until the slope never falls.
+    """
+    from scipy.optimize import isotonic_regression
+
+    levels, step, sizes = np.unique(q_values, return_inverse=True, return_counts=True)
+    slopes = np.diff(levels * np.cumsum(sizes), prepend=0) / sizes
+    return isotonic_regression(slopes, weights=sizes).x.clip(0, 1)[step]
+
+
+def identification_errors(
+    peptide: Indexes, psm_errors: Floats, n_false: float, n_peptides: int
+) -> Floats:
+    """For each peptide, the chance that all its PSMs are wrong, given that of each PSM.
+
+    odds = scale · (the best PSM's odds + a floor) / PSMs³, with the scale at which the false peptides
     hold the `n_false` wrong PSMs. True PSMs pile up on the same peptides as runs are added, and
     wrong ones scatter, so a peptide seen once grows more doubtful.
     """
@@ -26,8 +39,8 @@ def identification_errors(
     errors = np.zeros(n_peptides)
     if n_false > 0 and len(peptide):
         seen = counts > 0
-        best = min_by(peptide, q_values, n_peptides)[seen]
-        odds = (best + 0.1 * n_false / len(peptide)) / counts[seen].astype(float) ** 3
+        best = min_by(peptide, psm_errors, n_peptides)[seen].clip(max=0.9)
+        odds = (best / (1 - best) + 0.02 * n_false / len(peptide)) / counts[seen].astype(float) ** 3
         low, high = -20.0, 60.0
         for _ in range(30):
             scale = (low + high) / 2
@@ -37,14 +50,10 @@ def identification_errors(
     return errors
 
 
-def share_log_likelihoods(groups: Indexes, probabilities: Floats, size: int) -> Floats:
-    """A row for each share, a column for each group of spectra. Groups' columns can be added."""
-    return np.array(
-        [
-            np.bincount(groups, np.log(1 - share + (2 * share - 1) * probabilities), size)
-            for share in _SHARES
-        ]
-    )
+def add_spectra(log_likelihoods: Floats, columns: Indexes, probabilities: Floats) -> None:
+    """Add each spectrum to its site's column, which has a row for each share."""
+    for row, share in zip(log_likelihoods, _SHARES, strict=True):
+        np.add.at(row, columns, np.log(1 - share + (2 * share - 1) * probabilities))
 
 
 def localization_errors(log_likelihoods: Floats, best_probability: Floats) -> Floats:

@@ -12,9 +12,6 @@ def group_leaders(support: Indexes, row: Indexes, shared: Flags) -> Indexes:
     not shared leads its own group, and a shared one joins it if such sites explain all of its
     evidence. The remaining shared sites are grouped by the evidence that links them.
     """
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     n_rows, n_supports = len(shared), int(support.max(initial=-1)) + 1
     explained_by = min_by(support[~shared[row]], row[~shared[row]], n_supports)[support]
     leader = min_by(row, np.where(shared[row], explained_by, row), n_rows)
@@ -23,6 +20,9 @@ def group_leaders(support: Indexes, row: Indexes, shared: Flags) -> Indexes:
     rows, nodes = np.unique(row[unexplained], return_inverse=True)
     size = len(rows) + n_supports
     if len(rows):
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
         links = (np.ones(len(nodes), bool), (nodes, len(rows) + support[unexplained]))
         component = connected_components(coo_array(links, (size, size)), directed=False)[1]
         leader[rows] = min_by(component[: len(rows)], rows, size)[component[: len(rows)]]

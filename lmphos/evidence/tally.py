@@ -27,13 +27,14 @@ from lmphos.tables.arrays import (
 from lmphos.tables.sites import MS_STATUSES, SITE_COLUMNS
 
 _CANDIDATE, _CLAIMED = 1, 2  # how well a PSM supports a site
+_CANDIDATES_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
 class Identifications:
     """How far to trust each accepted PSM's peptide."""
 
-    q_values: Floats
+    errors: Floats  # the chance that it is wrong; for phosphopeptides only
     rescued: Flags
     n_false: float  # wrong ones expected among the phosphopeptide PSMs
 
@@ -75,7 +76,7 @@ class Tally:
         )
         has_posterior = (status > COVERED) & (ranked >= 2 * status)
 
-        level = np.where(calls.claimed, _CLAIMED, calls.status > COVERED).astype(np.int8)
+        level = np.where(calls.claimed, np.int8(_CLAIMED), calls.status > COVERED)
         # A site is rescued if its best level of support comes from rescued PSMs alone.
         support = self._best(2 * level + ~trust.rescued[candidates.psm], 2 * _CLAIMED + 1)
         shared, leader = self._groups(level, support // 2)
@@ -96,9 +97,7 @@ class Tally:
             "rescued": (support >= 2) & (support % 2 == 0),
             "shared": shared,
             "site_group": self._site_names(leader),
-            "n_moved_psms": self._count(
-                found.placed & ~candidates.assigned & found.moved[candidates.psm]
-            ),
+            "n_moved_psms": self._count(found.arrived),
             "n_prior_choices": self._count(found.prior_choice),
         }
         return pa.table(values, SITE_COLUMNS)
@@ -131,7 +130,8 @@ class Tally:
 
     def _count_distinct(self, flags: Flags, codes: Indexes) -> Indexes:
         """The distinct codes among the PSMs with a flagged candidate on each row."""
-        pairs = _distinct(self.candidates.site[flags] << 32 | codes[self.candidates.psm[flags]])
+        site = self.candidates.site[flags].astype(np.int64)
+        pairs = _distinct(site << 32 | codes[self.candidates.psm[flags]])
         which, row = self.rows_of(pairs >> 32)
         rows = _distinct(row << 32 | pairs[which] & 0xFFFFFFFF) >> 32
         return np.bincount(rows, minlength=self.size)
@@ -158,26 +158,29 @@ class Tally:
         Spectra with different numbers of phosphates are weighed apart, since a site may be
         occupied only when its neighbour is. The best of those estimates stands.
         """
-        candidates, mapping = self.candidates, self.sites.mapping
+        candidates, mapping, spectrum = self.candidates, self.sites.mapping, self.found.spectrum
         counted = np.flatnonzero(candidates.n_phosphates > 0)
         peptide, firsts = group(mapping.sequence[mapping.entry], candidates.n_phosphates)
         wrong_peptide = site_errors.identification_errors(
-            peptide[counted], trust.q_values[counted], trust.n_false, len(firsts)
+            peptide[counted], trust.errors[counted], trust.n_false, len(firsts)
         )[peptide]
 
         # A *form* is an entry with one number of phosphates. A *unit* is a site of a form.
         form, firsts = group(mapping.entry, candidates.n_phosphates)
         starts = np.cumsum(candidates.count[firsts]) - candidates.count[firsts]
         owner, example = expand(candidates.first[firsts], candidates.count[firsts])
-        usable = np.flatnonzero(self.calls.has_probability)
-        unit = (starts[form] - candidates.first)[candidates.psm[usable]] + usable
-        probability = candidates.probability[usable]
-        probability = np.where(np.isnan(probability), self.found.spectrum[usable], probability)
-        probability[(candidates.count == candidates.n_phosphates)[candidates.psm[usable]]] = 1
-        n_units = len(owner)
-        likelihoods = site_errors.share_log_likelihoods(unit, probability.clip(0, 1), n_units)
-        best = max_by(unit, probability, n_units)
-        supports = any_by(unit, level[usable] > 0, n_units)
+        likelihoods = np.zeros((site_errors.N_SHARES, len(owner)))
+        best, supports = np.full(len(owner), np.nan), np.zeros(len(owner), bool)
+        shift = starts[form] - candidates.first
+        only_place = candidates.count == candidates.n_phosphates
+        for start in range(0, len(level), _CANDIDATES_AT_ONCE):
+            part = self.calls.has_probability[start : start + _CANDIDATES_AT_ONCE]
+            slots = start + np.flatnonzero(part)
+            psm, given = candidates.psm[slots], candidates.probability[slots]
+            probability = np.where(only_place[psm] | np.isnan(given), spectrum[slots], given)
+            site_errors.add_spectra(likelihoods, shift[psm] + slots, probability)
+            np.fmax.at(best, shift[psm] + slots, probability)
+            supports[(shift[psm] + slots)[level[slots] > 0]] = True
 
         unit, row = self.rows_of(candidates.site[example])
         kept = any_by(row, supports[unit], self.size)[row]

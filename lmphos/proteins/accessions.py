@@ -28,7 +28,7 @@ _DATABASES = {"", "sp", "tr", "gi", "ref", "gb", "emb", "dbj", "pdb", "lcl", "gn
 def decoy_flags(proteome: Proteome) -> Flags:
     """Which records are decoys: by a usual mark, or as the rearranged twin of another record."""
     flags = _matches(proteome, DECOY_NAME).copy()
-    for number in np.flatnonzero(~flags):
+    for number in np.flatnonzero(~flags).tolist():
         name, sequence, _ = proteome.proteins[number]
         for bare in (name.partition("_")[2].lstrip("_"), name.rpartition("_")[0]):
             if (other := proteome.index.get(bare)) is not None:

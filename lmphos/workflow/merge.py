@@ -70,12 +70,15 @@ def merge(
     found = read_results(results, format=format, fdr=fdr)
     own_table = _site_table(results, found) if annotated is not None else None
     source = PredictionSource(load_proteome(fasta), predictions, **options)
-    done = merge_results(found, source, min_localization, {"format": format, **options})
+    mapped = MappedResults.of(found, source.proteome)
+    del found  # the columns that only mapping needed take much memory
+    pa.default_memory_pool().release_unused()
+    done = _merge_mapped(mapped, source, min_localization, {"format": format, **options})
 
     if evidence is not None:
         done.write_evidence(evidence)
     if unmapped is not None:
-        write_table(stamp(done.merged.mapped.unmapped_rows(), "unmapped", done.details), unmapped)
+        write_table(stamp(mapped.unmapped_rows(), "unmapped", done.details), unmapped)
     if annotated is not None:
         table = annotate(own_table, done.merged.sites, done.merged.leading_sites())
         write_table(stamp(table, "annotated", done.details), annotated)
@@ -94,11 +97,21 @@ def merge_results(
 ) -> Merge:
     """`options` are only recorded."""
     mapped = MappedResults.of(results, source.proteome)
+    return _merge_mapped(mapped, source, min_localization, options or {})
+
+
+def _merge_mapped(
+    mapped: MappedResults,
+    source: PredictionSource,
+    min_localization: float,
+    options: dict[str, Any],
+) -> Merge:
+    results = mapped.results
     merged = Merged(mapped, source.for_proteins, min_localization)
     accounted = merged.results()
     counts = _count_groups(merged.sites)
     details = source.provenance | {
-        "options": {"fdr": results.fdr, "min_localization": min_localization, **(options or {})},
+        "options": {"fdr": results.fdr, "min_localization": min_localization, **options},
         "inputs": [*describe_results(results), source.proteome.origin, *source.inputs],
         "summary": summarize(accounted),
         "site_groups": counts,
@@ -131,13 +144,13 @@ def _count_groups(sites: pa.Table) -> dict[str, int]:
 
 
 def _log_moves(results: Results) -> None:
-    moves = [file.details.get("localization", {}).get("moved_to", {}) for file in results.files]
-    totals = {residue: sum(move.get(residue, 0) for move in moves) for residue in "STY"}
-    if any(totals.values()):
-        log.info(
-            "Broken ties moved phosphates: %s",
-            ", ".join(f"{count:,} to {residue}" for residue, count in totals.items()),
+    records = [f.details["localization"] for f in results.files if "localization" in f.details]
+    if n_moved := sum(record["moved_psms"] for record in records):
+        sides = (
+            ", ".join(f"{sum(r[side][residue] for r in records):,} {residue}" for residue in "STY")
+            for side in ("moved_from", "moved_to")
         )
+        log.info("Broken ties moved %s PSMs' phosphates: from %s; to %s", f"{n_moved:,}", *sides)
 
 
 def _site_table(sources: ResultSources, results: Results) -> pa.Table:

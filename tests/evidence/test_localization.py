@@ -68,6 +68,9 @@ def test_an_unplaced_phosphate_and_a_plain_peptide_get_a_peptidoform():
     table = with_placements(*inputs(["[Phospho]?AAAMSASAASAK", "AAAMSASAASAK", "WH[Phospho]K"]))
     expected = ["AAAMSAS[Phospho]AASAK", "AAAMSASAASAK", "WH[Phospho]K"]
     assert table["rescored_peptidoform"].to_pylist() == expected
+    table = with_placements(*inputs(["[Phospho]^3[Oxidation]?AAAMSASAASAK"]))
+    placed = "[Oxidation]?AAAMS[Phospho]AS[Phospho]AAS[Phospho]AK"
+    assert table["rescored_peptidoform"].to_pylist() == [placed]
 
 
 @pytest.mark.parametrize(

@@ -211,3 +211,11 @@ def test_the_example_shows_every_status(examples, cli, tmp_path):
     assert set(sites.ms_status) == {"localized", "ambiguous", "unscored", "covered", "uncovered"}
     assert sites.ms_status["sp|P28482|MK01_HUMAN"][[185, 187]].tolist() == ["localized"] * 2
     assert sites.site_group["sp|P24941|CDK2_HUMAN", 15] == "sp|P06493|CDK1_HUMAN:Y15"
+
+
+def test_rescued_sites_rest_on_rescued_psms_alone():
+    rows = ["AAS[Phospho]ATAK", "AAS[Phospho]ATAK", "DDS[Phospho]DTDK"]
+    psms = lmphos.read(pd.DataFrame({"peptidoform": rows, "q_value": 0.005}))
+    psms["q_value_before"] = [0.03, 0.005, 0.03]
+    sites = merge(psms)
+    assert sites.index[sites.rescued].tolist() == [("A", 18)]
