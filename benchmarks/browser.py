@@ -13,7 +13,7 @@ _FLAGS = (
     *("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync"),
     *("disable-background-networking", "disable-component-update", "disable-dev-shm-usage"),
     "host-resolver-rules=MAP * ~NOTFOUND",  # the page has to work offline
-    "window-size=1280,1150",
+    *("window-size=1280,1150", "hide-scrollbars"),
 )
 
 

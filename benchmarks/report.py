@@ -19,13 +19,17 @@ Plotly.newPlot("chart", [{{y: [1, 2]}}])
   .then(() => document.body.dataset.readyAfter = Math.round(performance.now()))</script>"""
 
 
-def seconds_until_usable(page: Path) -> float:
-    """The median of three fresh browsers, so that nothing is cached."""
-    waits = []
+def loading(page: Path) -> list[str]:
+    """Megabytes, the wait, and the main thread's CPU time: medians of three fresh browsers."""
+    waits, work = [], []
     for _ in range(3):
         with chromium() as driver:
+            driver.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
             waits.append(open_report(driver, page))
-    return statistics.median(waits)
+            metrics = driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+            work += [metric["value"] for metric in metrics if metric["name"] == "TaskDuration"]
+    figures = page.stat().st_size / 1e6, statistics.median(waits), statistics.median(work)
+    return [f"{figure:.1f}" for figure in figures]
 
 
 def main() -> None:
@@ -40,13 +44,10 @@ def main() -> None:
         )
         bare.write_text(ONE_BARE_CHART.format(get_plotlyjs()), "utf-8")
         print_table(
-            ["page", "MB", "usable after, s", "CPU s to write, whole process"],
+            ["page", "MB", "usable after, s", "CPU s to load", "CPU s to write, whole process"],
             [
-                [name, f"{path.stat().st_size / 1e6:.1f}", f"{seconds_until_usable(path):.2f}", cpu]
-                for name, path, cpu in (
-                    ("report", page, f"{cost.cpu_seconds:.1f}"),
-                    ("plotly.js with one chart of two points", bare, ""),
-                )
+                ["the report", *loading(page), f"{cost.cpu_seconds:.1f}"],
+                ["plotly.js with one chart of two points", *loading(bare), ""],
             ],
         )
 

@@ -44,7 +44,10 @@ def probability_chart(study: Study) -> Chart | None:
     for code, status in enumerate(STATUSES):
         if len(scores := probability[study.counted & (study.status == code)]):
             at_least = np.histogram(scores, [*steps, np.inf])[0][::-1].cumsum()[::-1]
-            line = {"color": STATUS_COLOURS[status], "dash": "dot" if code == 5 else "solid"}
+            line = {
+                "color": STATUS_COLOURS[status],
+                "dash": "dot" if status == STATUSES[-1] else "solid",
+            }
             traces.append(_line(status, steps, (100 * at_least / len(scores)).round(2), line))
     return _chart(traces, "Predicted probability", "% of sites at or above") if traces else None
 
@@ -56,10 +59,10 @@ def q_value_chart(psms: pa.Table, fdr: float | None) -> Chart | None:
     what = "Phospho-PSMs" if (eligible & is_phospho).any() else "PSMs"
     if what != "PSMs":
         eligible = eligible & is_phospho
-    curves = {"engine": ("q_value", {"color": "#0072b2"})}
-    if "q_value_before" in psms.column_names:
+    curves = {"the engine's ranking": ("q_value", {"color": "#0072b2"})}
+    if "q_value_before" in psms.column_names and not psms["q_value_before"].equals(psms["q_value"]):
         curves = {
-            "after rescoring": curves["engine"],
+            "after rescoring": ("q_value", {"color": "#0072b2"}),
             "before": ("q_value_before", {"color": "#e69f00", "dash": "dash"}),
         }
     steps = np.union1d(np.linspace(0, min(1, max(0.05, 2 * fdr)), 251).round(9), [fdr])

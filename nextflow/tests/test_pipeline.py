@@ -42,7 +42,7 @@ def assert_same_as_one_run(launcher, study, results, fasta, *options):
         ours, theirs = (
             pd.read_parquet(path).sort_values(["protein", "position"], ignore_index=True)
             for path in (
-                launcher.folder / "results" / study / f"{study}.{table}.parquet",
+                launcher.folder / "results" / study / f"{table}.parquet",
                 alone / f"{table}.parquet",
             )
         )
@@ -64,7 +64,7 @@ def test_the_result_is_whole(launcher, examples):
     shards = pd.concat(map(pd.read_parquet, (results / "predictions").iterdir()))
     lines = (examples / "proteins.fasta").read_text().splitlines()
     assert len(shards) == sum(line.count(r) for line in lines if line[:1] != ">" for r in "STY")
-    assert "made_up_search.mzTab" in (results / "example" / "example.report.html").read_text()
+    assert "made_up_search.mzTab" in (results / "example" / "report.html").read_text()
     assert (
         "LMPHOS_REPORT:\n  lmphos: "
         in (results / "pipeline_info/software_versions.yml").read_text()
@@ -88,7 +88,7 @@ def test_new_studies_reuse_the_predictions_whatever_their_files_are_called(launc
     for path in (search, table):
         path.parent.mkdir()
     shutil.copy(examples / "made_up_search.mzTab", search)
-    sites = pd.read_parquet(launcher.folder / "results" / "example" / "example.sites.parquet")
+    sites = pd.read_parquet(launcher.folder / "results" / "example" / "sites.parquet")
     unseen = sites[sites["ms_status"] != "localized"].head(3)
     unseen[["protein", "position"]].to_csv(table, sep="\t", index=False)
     sheet = launcher.folder / "sheet.csv"
@@ -99,6 +99,8 @@ def test_new_studies_reuse_the_predictions_whatever_their_files_are_called(launc
     assert [task["status"] for task in run.tasks if "_PREDICT " in task["name"]] == ["CACHED"] * 2
     fasta = examples / "proteins.fasta"
     assert_same_as_one_run(launcher, "both", [search, table], fasta, "--fdr", 0.05)
+    evidence = pd.read_parquet(launcher.folder / "results" / "both" / "evidence.parquet")
+    assert set(evidence["source"]) == {f"a/{name}", f"b b/{name}"}
     assert_same_as_one_run(launcher, "table", [table], fasta, "--fdr", 0.05)
 
 

@@ -5,7 +5,7 @@ const MATCHES_LISTED = 100;
 const RESIDUES_IN_BLOCK = 10;
 const report = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
-const count = (number) => number.toLocaleString("en");
+const count = new Intl.NumberFormat("en").format;
 const share = (number) => (Number.isNaN(number) ? "" : number.toFixed(3));
 
 function element(tag, properties, ...children) {
@@ -20,18 +20,18 @@ function fill(parent, children) {
   parent.replaceChildren(fragment);
 }
 
-function draw(id, data, layout) {
+function draw(id, data, layout, buttons = []) {
   const look = {
     font: { family: "system-ui, sans-serif", size: 11, color: "#1d2733" },
     margin: { l: 52, r: 10, t: 24, b: layout.xaxis.title.text ? 38 : 20 },
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
+    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal", font: { size: 10 } },
     showlegend: true,
   };
   const config = {
     responsive: true,
     displaylogo: false,
     // Plotly's own toolbar has a button that uploads the chart.
-    modeBarButtons: [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
+    modeBarButtons: [[...buttons, "toImage"]],
     showSendToCloud: false,
     toImageButtonOptions: { format: "svg", filename: id },
   };
@@ -136,7 +136,7 @@ function drawProtein(protein, sites, chosen) {
     },
     legend: { orientation: "h", x: 0, y: 1.03, yanchor: "bottom", traceorder: "reversed" },
     shapes: chosen ? [{ ...mark, line: { color: "#d55e00", width: 2 } }] : [],
-  });
+  }, ["zoom2d", "pan2d", "resetScale2d"]);
 }
 
 function writeSequence(sequence, sites, chosen) {
@@ -151,6 +151,7 @@ function writeSequence(sequence, sites, chosen) {
   const blocks = [];
   for (let start = 0; start < letters.length; start += RESIDUES_IN_BLOCK) {
     const block = element("span", {}, ...letters.slice(start, start + RESIDUES_IN_BLOCK));
+    block.normalize();
     block.dataset.first = start + 1;
     blocks.push(block);
   }
@@ -218,6 +219,7 @@ function search(view, query) {
 }
 
 async function start() {
+  const drawn = Object.entries(report.charts).map(([name, chart]) => draw(`chart-${name}`, chart.data, chart.layout));
   if (byId("search")) {
     const view = await unpackView(report.view);
     let pending;
@@ -231,7 +233,7 @@ async function start() {
     }
     await search(view, byId("search").value);
   }
-  for (const [name, chart] of Object.entries(report.charts)) await draw(`chart-${name}`, chart.data, chart.layout);
+  await Promise.all(drawn);
   document.body.dataset.readyAfter = Math.round(performance.now());
 }
 

@@ -14,6 +14,8 @@ import pytest
 ENGINE = "25.04.4"  # the first with which nf-core resolves containers
 GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
 MODULES = {"downloadmodel", "predict", "rescore", "merge", "prioritize", "report"}
+# nf-core keeps track only of remotes that are URLs, so git is told to read this one from a folder.
+REMOTE = "https://git.invalid/lab/lmphos-modules.git"
 SUBWORKFLOW = "results_predict_merge_lmphos"
 
 
@@ -32,11 +34,12 @@ def split(launcher, pipeline):
     for schema in (pipeline.parent.parent / "shared" / "data" / "nf-core").glob("*.json"):
         shutil.copy(schema, clone / "nextflow" / "modules")
     for command in (
-        ["init"],
+        ["init", "--initial-branch", "main"],
         ["add", "."],
         ["commit", "--message", "lmphos"],
         ["subtree", "split", "--prefix", "nextflow", "--branch", "modules"],
-        ["clone", "--bare", "--single-branch", "--branch", "modules", ".", remote],
+        ["init", "--bare", "--initial-branch", "master", remote],
+        ["push", remote, "modules:master"],
     ):
         succeeded(launcher.call(*GIT, *command, cwd=clone))
     return remote
@@ -50,7 +53,10 @@ def nf_core(launcher, split):
             cwd=cwd,
             COLUMNS=200,
             NFCORE_NO_VERSION_CHECK=1,
-            NF_CORE_MODULES_REMOTE=split,
+            GIT_CONFIG_COUNT=1,
+            GIT_CONFIG_KEY_0=f"url.{split}.insteadOf",
+            GIT_CONFIG_VALUE_0=REMOTE,
+            NF_CORE_MODULES_REMOTE=REMOTE,
             NXF_VER=ENGINE,
             XDG_CONFIG_HOME=launcher.folder / "config",
         )
@@ -68,23 +74,23 @@ def test_modules_pass_lint(launcher, nf_core):
     assert re.search(r" 0 Tests Failed", said)
 
 
-def test_the_split_installs_into_another_pipeline_and_runs(launcher, nf_core, split, examples):
+def test_the_split_installs_into_another_pipeline_and_runs(launcher, nf_core, examples):
     other = launcher.folder / "other"
     (other / "modules").mkdir(parents=True)
     (other / ".nf-core.yml").write_text("repository_type: pipeline\n")
     (other / "nextflow.config").write_text("manifest.name = 'other'\nmanifest.homePage = ''\n")
     (other / "modules.json").write_text('{"name": "other", "homePage": "", "repos": {}}')
     (other / "main.nf").write_text(
-        f"include {{ {SUBWORKFLOW.upper()} as LMPHOS }} from './subworkflows/lmphos/{SUBWORKFLOW}'\n"
+        f"include {{ {SUBWORKFLOW.upper()} as STEP }} from './subworkflows/lmphos/{SUBWORKFLOW}'\n"
         "workflow {\n"
         f"    results = channel.of([[id: 'a'], file('{examples / 'made_up_search.mzTab'}')])\n"
         f"    fasta = channel.of([[id: 'p'], file('{examples / 'proteins.fasta'}')])\n"
-        "    LMPHOS(results, fasta, channel.of([[:], []]), 2)\n"
+        "    STEP(results, fasta, channel.of([[:], []]), 2)\n"
         "}\n"
     )
-    for kind, name in (("modules", "lmphos/downloadmodel"), ("subworkflows", SUBWORKFLOW)):
-        succeeded(nf_core(kind, "--git-remote", split, "install", name, cwd=other))
-    installed = json.loads((other / "modules.json").read_text())["repos"][str(split)]
+    for kind, name in (("subworkflows", SUBWORKFLOW), ("modules", "lmphos/downloadmodel")):
+        succeeded(nf_core(kind, "--git-remote", REMOTE, "install", name, cwd=other))
+    installed = json.loads((other / "modules.json").read_text())["repos"][REMOTE]
     assert set(installed["modules"]["lmphos"]) == {f"lmphos/{name}" for name in MODULES}
     run = launcher.run("-stub-run", script=other)
     assert run.status == 0, run.output

@@ -21,11 +21,15 @@ process LMPHOS_MERGE {
     script:
     def args = task.ext.args ?: ''
     def quote = { paths -> [paths].flatten().collect { path -> "'" + path.toString().replace("'", "'\\''") + "'" }.join(' ') }
+    // lmphos tells files of one name apart by their folders, so it is shown the real ones.
+    def staged = [results].flatten().collect { path -> path.toString() }
+    def copies = staged.countBy { path -> path.tokenize('/').last() }
+    def sources = staged.collect { path -> copies[path.tokenize('/').last()] > 1 ? '"$(realpath ' + quote.call(path) + ')"' : quote.call(path) }
     def stored = predictions ? "--predictions ${quote.call(predictions)}" : ''
     prefix = task.ext.prefix ?: "${meta.id}"
     """
     lmphos merge \\
-        ${quote.call(results)} \\
+        ${sources.join(' ')} \\
         ${stored} \\
         --fasta ${quote.call(fasta)} \\
         --device cpu \\

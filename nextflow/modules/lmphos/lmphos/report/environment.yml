@@ -2,7 +2,7 @@ channels:
   - conda-forge
 dependencies:
   - conda-forge::python=3.12
-  - conda-forge::pip=25.2
+  - pip=25.2
   - pip:
       # No registry holds lmphos, so it is never asked for by name: LMPHOS_WHEELS is the folder
       # that `pip wheel --no-deps` wrote to.

@@ -1,0 +1,103 @@
+"""The Nextflow pipeline against the bare command, on the human proteome and two real files.
+
+Four shards in fp32 must give the sites and statuses of one `lmphos run`, with probabilities
+within 1e-4. The pipeline predicts the whole FASTA and `run` only what it needs, so the time is
+also set against the same verbs, typed one after another.
+
+python -m benchmarks.pipeline [--proteins N]
+"""
+
+import argparse
+import os
+import shutil
+import sys
+import tempfile
+from contextlib import chdir
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.measure import DATA, HUMAN_FASTA, LMPHOS, ROOT, Cost, measure, print_table
+from lmphos.inference.devices import given_cores
+from lmphos.proteins.proteome import load_proteome
+
+RESULTS = [
+    DATA / "ms" / "maxquant" / "artms_ph_evidence.txt.xz",
+    DATA / "ms" / "fragpipe" / "cptac_bi_p1.psm.tsv.xz",
+]
+FASTA, N_SHARDS, TOLERANCE = "human.fasta", 4, 1e-4
+
+
+def write_targets(limit: int | None) -> None:
+    targets = (p for p in load_proteome(HUMAN_FASTA).proteins if not p.name.startswith("decoy_"))
+    Path(FASTA).write_text("".join(f">{p.name}\n{p.sequence}\n" for p in islice(targets, limit)))
+
+
+def through_pipeline(cores: int) -> Cost:
+    Path("sheet.csv").write_text("study,results\n" + "".join(f"study,{p}\n" for p in RESULTS))
+    Path("cores.config").write_text(f"executor.cpus = {cores}\n")
+    return measure(
+        shutil.which("nextflow") or ROOT / "nextflow" / "tests" / "engine" / "nextflow",
+        *("run", ROOT / "nextflow", "-c", "cores.config", "--input", "sheet.csv"),
+        *("--fasta", FASTA, "--outdir", "pipeline", "--precision", "fp32"),
+        *("--shards", str(N_SHARDS), "--predict_cpus", str(max(1, cores // N_SHARDS))),
+    )
+
+
+def verb_by_verb() -> Cost:
+    stored = ("--fasta", FASTA, "--predictions", "all.parquet")
+    tables = ("--psms", "psms.parquet", "--candidates", "candidates.parquet")
+    steps = [
+        ("predict", FASTA, "--precision", "fp32", "-o", "all.parquet"),
+        ("rescore", *RESULTS, *stored, "-o", "psms.parquet"),
+        ("merge", "psms.parquet", *stored, "--evidence", "evidence.parquet", "-o", "sites.parquet"),
+        ("prioritize", "sites.parquet", "--fasta", FASTA, "-o", "candidates.parquet"),
+        ("report", "sites.parquet", "--fasta", FASTA, *tables, "-o", "report.html"),
+    ]
+    seconds, cpu_seconds, megabytes = zip(*(measure(*LMPHOS, *s) for s in steps), strict=True)
+    return Cost(sum(seconds), sum(cpu_seconds), max(megabytes))
+
+
+def agree(ours: pd.DataFrame, theirs: pd.DataFrame) -> bool:
+    exact = ["protein", "position", "ms_status", "n_psms"]
+    if not ours[exact].equals(theirs[exact]):
+        print(f"The sites or statuses differ ({len(ours):,} rows against {len(theirs):,})")
+        return False
+    print(f"The same {len(ours):,} sites and statuses, {(ours['n_psms'] > 0).sum():,} with PSMs")
+    gaps = {name: (ours[name] - theirs[name]).abs().max() for name in ("probability", "posterior")}
+    print("Largest differences:", ", ".join(f"{name} {gap:.1e}" for name, gap in gaps.items()))
+    return all(gap <= TOLERANCE for gap in gaps.values())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--proteins", type=int, help="take only the FASTA's first N proteins")
+    limit, cores = parser.parse_args().proteins, given_cores()
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        write_targets(limit)
+        run = ("run", *RESULTS, "--fasta", FASTA, "--precision", "fp32", "--outdir", "run")
+        costs = {
+            f"pipeline, {N_SHARDS} shards": (pipeline := through_pipeline(cores)),
+            "the same verbs, one after another": verb_by_verb(),
+            "`lmphos run`, which predicts only what it needs": measure(*LMPHOS, *run),
+        }
+        print_table(
+            [f"on {cores} cores", "s", "CPU s", "the pipeline's time over this"],
+            [
+                [
+                    name,
+                    f"{c.seconds:.0f}",
+                    f"{c.cpu_seconds:.0f}",
+                    f"{pipeline.seconds / c.seconds:.2f}",
+                ]
+                for name, c in costs.items()
+            ],
+        )
+        tables = map(pd.read_parquet, ("pipeline/study/sites.parquet", "run/sites.parquet"))
+        sys.exit(0 if agree(*tables) else 1)
+
+
+if __name__ == "__main__":
+    main()
