@@ -13,13 +13,14 @@ import pyarrow.compute as pc
 
 from benchmarks.localization import MS, Bench
 from benchmarks.measure import print_table
-from lmphos.evidence.mapped_results import MappedResults
 from lmphos.evidence.prioritization.features import site_features
 from lmphos.evidence.prioritization.landscape import Landscape
 from lmphos.evidence.prioritization.ranking import WEIGHTS_FILE
+from lmphos.proteins.mapping import map_peptides
 from lmphos.tables.arrays import encode, flags_of
 from lmphos.tables.predictions import PREDICTIONS
-from lmphos.workflow.merge import merge_mapped
+from lmphos.workflow.accounting import psms_table
+from lmphos.workflow.merge import merge
 from lmphos.workflow.prioritize import prioritize
 from lmphos.workflow.read import read_results
 
@@ -31,8 +32,8 @@ NEGATIVES_KEPT = 0.2
 
 def sites_of(bench, results, rows=True):
     psms = results.psms.filter(flags_of(results.psms["accepted"]) & rows)
-    mapped = MappedResults.of(replace(results, psms=psms), bench.proteome)
-    return merge_mapped(mapped, bench.source).sites
+    predictions = bench.source.for_proteins(map_peptides(psms, bench.proteome).protein_names())
+    return merge(psms_table(replace(results, psms=psms)), bench.proteome, predictions=predictions)
 
 
 def is_reported(sites, by):
@@ -57,31 +58,34 @@ def training_pairs(bench):
     yield from (wholes, wholes[::-1])
 
 
-def examples(bench, first, second):
-    sites = Landscape.of(first, bench.proteome)
-    features = dict(site_features(sites))
-    matrix = np.column_stack([values[sites.site] for values in features.values()])
-    return list(features), matrix.astype(np.float32), is_reported(first, second)
+def fitted_weights(bench, pairs):
+    from sklearn.linear_model import LogisticRegression
+
+    random, matrices, labels = np.random.default_rng(0), [], []
+    for first, second in pairs:
+        sites, found = Landscape.of(first, bench.proteome), is_reported(first, second)
+        kept = found | (random.random(len(found)) < NEGATIVES_KEPT)
+        features = {name: values[sites.site[kept]] for name, values in site_features(sites)}
+        matrices.append(np.column_stack(list(features.values())))
+        labels.append(found[kept])
+    model = LogisticRegression(solver="newton-cholesky")
+    model.fit(np.vstack(matrices), np.concatenate(labels))
+    weights = dict(zip(features, model.coef_[0], strict=True))
+    weights["intercept"] = model.intercept_[0] + np.log(NEGATIVES_KEPT)
+    return {name: round(float(weight), 3) for name, weight in weights.items()}
 
 
 def fit(bench):
-    from sklearn.linear_model import LogisticRegression
-
-    names, matrices, labels = zip(
-        *(examples(bench, *p) for p in training_pairs(bench)), strict=True
-    )
-    matrix, found = np.vstack(matrices), np.concatenate(labels)
-    kept = found | (np.random.default_rng(0).random(len(found)) < NEGATIVES_KEPT)
-    model = LogisticRegression(solver="newton-cholesky").fit(matrix[kept], found[kept])
-    weights = dict(zip(names[0], model.coef_[0], strict=True))
-    weights["intercept"] = model.intercept_[0] + np.log(NEGATIVES_KEPT)
+    pairs = list(training_pairs(bench))
+    bare = [(first.select(PREDICTIONS.names), second) for first, second in pairs]
     record = {
         "fitted_on": [path.name for path in FITTED_ON],
         "model_weights_sha256": bench.source.provenance["weights_sha256"],
-        "weights": {name: round(float(weight), 3) for name, weight in weights.items()},
+        "with_evidence": fitted_weights(bench, pairs),
+        "predictions_alone": fitted_weights(bench, bare),
     }
     WEIGHTS_FILE.write_text(json.dumps(record, indent=1) + "\n")
-    print_table(["term", "weight"], record["weights"].items())
+    print(WEIGHTS_FILE.read_text())
 
 
 def shares(bench, first, second):

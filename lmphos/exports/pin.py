@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.evidence.rescoring.elution import scan_numbers
-from lmphos.evidence.rescoring.features import engine_features
+from lmphos.evidence.rescoring.features import OWN_PREFIX, engine_features
 from lmphos.evidence.rescoring.grouping import spectrum_numbers
 from lmphos.exports.text import Column, cells, joined, write_lines
 from lmphos.tables.arrays import Floats, flags_of, numbers_of
@@ -26,7 +26,7 @@ def write_pin(psms: pa.Table, destination: PathLike, original: pa.Table | None =
     if psms["elution_error"].null_count < len(psms):
         added["lmphos_elution_error"] = _filled(abs(numbers_of(psms["elution_error"]))).round(4)
 
-    names = [name for name in columns if not name.startswith("lmphos_")]
+    names = [name for name in columns if not name.startswith(OWN_PREFIX)]
     columns |= {name: cells(values) for name, values in added.items()}
     names[-2:-2] = added  # the peptide and its proteins come last
     write_lines(destination, [names], [columns[name] for name in names])

@@ -102,10 +102,12 @@ def _has_status(table: pa.Table, statuses: list[str]) -> Flags:
         return np.ones(len(table), bool)
     if not statuses:
         return ~flags_of(pc.equal(table["ms_status"], "localized"))
+    wanted = flags_of(pc.is_in(table["ms_status"], pa.array(statuses)))
     # A null status is one of these two, and the input could not tell which.
-    unknown_coverage: list[str | None] = [None] * ({"covered", "uncovered"} <= set(statuses))
-    wanted = pa.array([*statuses, *unknown_coverage], pa.string())
-    return flags_of(pc.is_in(table["ms_status"], wanted))
+    n_asked = len({"covered", "uncovered"} & set(statuses))
+    if n_asked == 1 and (count := table["ms_status"].null_count):
+        log.warning("%s sites may be covered or uncovered; ask for both to get them", f"{count:,}")
+    return wanted | (flags_of(table["ms_status"].is_null()) & (n_asked == 2))
 
 
 def _words(text: str) -> list[str]:

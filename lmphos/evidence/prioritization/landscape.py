@@ -48,6 +48,10 @@ class Landscape:
     def observed(self) -> Flags:
         return self.n_psms > 0
 
+    @property
+    def has_evidence(self) -> bool:
+        return bool(self.observed.any() or self.ms_probability.any())
+
     def sites_between(self, starts: Indexes, ends: Indexes) -> tuple[Indexes, Indexes]:
         """For a stretch of text around each site: its range of sites within the same protein."""
         first, last = self._protein_ranges

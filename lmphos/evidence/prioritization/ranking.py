@@ -1,7 +1,6 @@
 """Scores for sites, and the Candidates table."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +17,10 @@ from lmphos.tables.candidates import CANDIDATE_COLUMNS
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 
 
-def site_scores(sites: Landscape, targets: Targets, weights: Mapping[str, float]) -> Floats:
+def site_scores(sites: Landscape, targets: Targets) -> Floats:
     """A logistic model of whether a second experiment reports the site. 0 with no peptide."""
+    record = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
+    weights = record["with_evidence" if sites.has_evidence else "predictions_alone"]
     logit = np.full(len(sites.probability), weights["intercept"])
     for name, values in site_features(sites):
         logit += weights[name] * values
@@ -30,8 +31,7 @@ def rank_sites(table: pa.Table, proteome: Proteome, wanted: Flags, top: int | No
     """The `wanted` rows, best first. The other rows still count as evidence."""
     sites = Landscape.of(table, proteome)
     targets = Targets.of(sites.layout)
-    weights = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))["weights"]
-    score = site_scores(sites, targets, weights)[sites.site]
+    score = site_scores(sites, targets)[sites.site]
     rows = np.flatnonzero(wanted)
     rows = rows[np.lexsort((-sites.probability[sites.site[rows]], -score[rows]))][:top]
     kept = [name for name in table.column_names if name not in CANDIDATE_COLUMNS.names]

@@ -11,6 +11,7 @@ from lmphos.errors import InputError
 from lmphos.tables.arrays import Flags, Floats, encode, numbers_of
 
 MAX_FEATURES = 500
+OWN_PREFIX = "lmphos_"
 _LEAK_MARGIN = 0.1
 
 
@@ -27,7 +28,9 @@ def engine_features(psms: pa.Table) -> dict[str, Floats]:
         )
     matrix = np.full((len(names), len(psms)), np.nan)
     matrix[codes, owners] = numbers_of(pc.struct_field(pairs, "value"))
-    return dict(zip(names.to_pylist(), matrix, strict=True))
+    columns = zip(names.to_pylist(), matrix, strict=True)
+    # A pin that lmphos wrote holds its features already, and they must not count twice.
+    return {name: values for name, values in columns if not name.startswith(OWN_PREFIX)}
 
 
 def leaking(features: Mapping[str, Floats], score: Floats, is_decoy: Flags) -> list[str]:

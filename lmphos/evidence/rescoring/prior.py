@@ -24,13 +24,14 @@ SAMPLED_PROTEINS = 1500
 
 
 def uniform_by_peptide(peptides: pa.ChunkedArray, salt: str) -> Floats:
-    """A number between 0 and 1 that depends on the peptide, I and L aside, and on `salt` alone."""
+    """The distinct peptides, I and L aside, spread evenly from 0 to 1, in `salt`'s order."""
     from pandas.util import hash_array
 
     codes, distinct = encode(peptides.fill_null(""))
     texts = pc.replace_substring(distinct, "I", "L").to_numpy(zero_copy_only=False)
     hashes = hash_array(texts, hash_key=hashlib.sha256(salt.encode()).hexdigest()[:16])
-    return ((hashes >> 12) + 0.5)[codes] / 2**52
+    distinct_hashes, ranks = np.unique(hashes, return_inverse=True)
+    return (ranks[codes] + 0.5) / len(distinct_hashes)
 
 
 class TargetSample:
@@ -71,12 +72,12 @@ class FairPrior:
         """
         n_phosphates = psms["n_phosphates"].fill_null(0).to_numpy()
         is_decoy = flags_of(psms["is_decoy"])
+        is_real = ~is_decoy & (self._n_places[entry] > 0)
+        drawn = (n_phosphates > 0) & (is_decoy if sample is None else ~is_real)
+        prior = np.full(len(psms), np.nan)
         # Repeats of a decoy share one number, as the repeats of a wrong target do.
-        prior = uniform_by_peptide(psms["peptide"], f"prior {self._seed}")
-        if sample is None:
-            prior[~is_decoy] = np.nan
-        prior[n_phosphates == 0] = np.nan
-        real = np.flatnonzero((n_phosphates > 0) & ~is_decoy & (self._n_places[entry] > 0))
+        prior[drawn] = uniform_by_peptide(psms["peptide"].filter(drawn), f"prior {self._seed}")
+        real = np.flatnonzero((n_phosphates > 0) & is_real)
         if len(real):
             codes, first = group(entry[real], n_phosphates[real])
             lengths = pc.binary_length(psms["peptide"].take(real[first])).to_numpy()
