@@ -10,6 +10,7 @@ from lmphos.errors import InputError
 from lmphos.proteins.accessions import CONTAMINANT_NAME, DECOY_NAME
 from lmphos.readers import scores as meanings
 from lmphos.readers.draft import Draft
+from lmphos.readers.peptides import group_nearly_sorted
 from lmphos.tables.arrays import (
     Flags,
     Floats,
@@ -58,8 +59,12 @@ def accept_psms(draft: Draft, name: str, source: str, fdr: float) -> tuple[pa.Ta
     draft.parts = []
     if table["engine_q_value"].null_count == len(table):
         table = with_columns(table, engine_q_value=meanings.engine_q_values(scores, len(table)))
-    if table["match_id"].null_count < len(table):
-        table, scores = _without_repeats(table, scores, draft)
+    spectra = _spectrum_numbers(table)
+    if draft.repeat_reason and (found := _repeats(table, spectra)) is not None:
+        is_kept, kept_rows = found
+        draft.skipped[draft.repeat_reason] += int((~is_kept).sum())
+        table = table.filter(is_kept) if draft.is_dia else _merged(table, is_kept, kept_rows)
+        scores, spectra = {key: values[is_kept] for key, values in scores.items()}, spectra[is_kept]
     table = _flagged(table)
     size, is_decoy = len(table), flags_of(table["is_decoy"])
     q = engine_q = numbers_of(table["engine_q_value"])
@@ -76,16 +81,13 @@ def accept_psms(draft: Draft, name: str, source: str, fdr: float) -> tuple[pa.Ta
         score = meanings.higher_is_better(q, -1)
     if table["engine"].null_count < size:
         pools = group(pools, encode(table["engine"])[0])[0]
-    spectra = _spectrum_numbers(table)
     set_aside = np.where(numbers_of(table["rank"]) > 1, _LOWER_RANK, 0)
 
     if has_q:
         rule, passes = f"{draft.q_value_name} at most {fdr:g}", q <= fdr
     elif competes and score_name:
         # A decoy wins a tie, or the order of the rows would decide the error rate.
-        set_aside[~_is_best(group(spectra, pools)[0], score, set_aside == 0, is_decoy)] = (
-            _LOWER_RANK
-        )
+        set_aside[~_is_best(_paired(spectra, pools), score, set_aside == 0, is_decoy)] = _LOWER_RANK
         q = np.full(size, np.nan)
         for pool in np.unique(pools):
             rows = np.flatnonzero((pools == pool) & (set_aside == 0))
@@ -105,7 +107,7 @@ def accept_psms(draft: Draft, name: str, source: str, fdr: float) -> tuple[pa.Ta
         passes = np.ones(size, bool)
 
     is_open = (set_aside == 0) & ~is_decoy
-    is_shared = np.bincount(spectra[is_open], minlength=size)[spectra] > 1
+    is_shared = np.bincount(spectra[is_open], minlength=spectra.max(initial=0) + 1)[spectra] > 1
     if (rows := np.flatnonzero(is_open & is_shared)).size:
         same = group(spectra[rows], encode(table["peptide"].take(rows))[0])[0]
         merit = np.where(passes[rows], score[rows], -np.inf)
@@ -148,49 +150,51 @@ def _flagged(table: pa.Table) -> pa.Table:
     )
 
 
-def _without_repeats(
-    table: pa.Table, scores: dict[str, Floats], draft: Draft
-) -> tuple[pa.Table, dict[str, Floats]]:
-    """One row for each match, with the proteins of all its rows and the best q-value."""
-    size = len(table)
-    matches = _spectrum_numbers(table, unnamed_are_apart=False)
-    for column in ("match_id", "peptidoform"):
-        if matches.max() + 1 < size:
-            matches = group(matches, encode(table[column])[0])[0]
-    has_id = flags_of(table["match_id"].is_valid()) | flags_of(table["spectrum"].is_valid())
-    matches = group(np.where(has_id, matches, size + np.arange(size)))[0]
-    if matches.max() + 1 == size:
-        return table, scores
-    everything = np.ones(size, bool)
-    is_kept = _is_best(matches, -numbers_of(table["engine_q_value"]), everything, everything)
-    n_kept = int(is_kept.sum())
-    draft.skipped[draft.repeat_reason] += size - n_kept
-    new_rows = np.empty(n_kept, np.int64)
-    new_rows[matches[is_kept]] = np.arange(n_kept)
-    new_rows = new_rows[matches]
+def _repeats(table: pa.Table, spectra: Indexes) -> tuple[Flags, Indexes] | None:
+    """Which row stands for each match, by its best q-value, and for each row the one that does."""
+    only_id = flags_of(table["spectrum"].is_null()) & flags_of(table["match_id"].is_valid())
+    spectra = np.where(only_id, 0, spectra + 1)
+    rows = np.flatnonzero(np.bincount(spectra)[spectra] > 1)
+    if not len(rows):
+        return None
+    columns = [encode(table[name].take(rows))[0] for name in ("match_id", "peptidoform")]
+    matches, everything = group(spectra[rows], *columns)[0], np.ones(len(rows), bool)
+    is_best = _is_best(matches, -numbers_of(table["engine_q_value"])[rows], everything, everything)
+    best_rows, kept_rows = np.empty(len(rows), np.int64), np.arange(len(table))
+    best_rows[matches[is_best]] = rows[is_best]
+    kept_rows[rows] = best_rows[matches]
+    return None if is_best.all() else (kept_rows == np.arange(len(table)), kept_rows)
 
+
+def _merged(table: pa.Table, is_kept: Flags, kept_rows: Indexes) -> pa.Table:
+    """Each kept row with the proteins of its repeats. It is a decoy if all of them are."""
+    size, new_rows = int(is_kept.sum()), (np.cumsum(is_kept) - 1)[kept_rows]
     owners = np.repeat(new_rows, pc.list_value_length(table["proteins"]).fill_null(0).to_numpy())
     codes, names = encode(pc.list_flatten(table["proteins"]))
-    firsts = group(owners, codes)[1]
+    firsts = np.sort(group_nearly_sorted(owners * len(names) + codes)[1])
     firsts = firsts[np.argsort(owners[firsts], kind="stable")]
-    merged = with_columns(
+    return with_columns(
         table.filter(is_kept),
-        proteins=list_array(owners[firsts], names.take(codes[firsts]), n_kept),
-        is_decoy=~any_by(new_rows, ~flags_of(table["is_decoy"]), n_kept),
+        proteins=list_array(owners[firsts], names.take(codes[firsts]), size),
+        is_decoy=~any_by(new_rows, ~flags_of(table["is_decoy"]), size),
     )
-    return merged, {name: values[is_kept] for name, values in scores.items()}
 
 
-def _spectrum_numbers(table: pa.Table, unnamed_are_apart: bool = True) -> Indexes:
-    if table["spectrum"].null_count == len(table) and unnamed_are_apart:
-        return np.arange(len(table))
+def _spectrum_numbers(table: pa.Table) -> Indexes:
+    """One number for each run and spectrum. A row that names none has a number to itself."""
     spectra, distinct = encode(table["spectrum"])
-    if table["spectrum"].null_count and unnamed_are_apart:
+    if len(distinct) == len(table):
+        return spectra
+    if table["spectrum"].null_count:
         is_unnamed = flags_of(table["spectrum"].is_null())
         spectra = np.where(is_unnamed, len(distinct) + np.arange(len(table)), spectra)
-    elif len(distinct) == len(table):
-        return spectra
-    return group(spectra, encode(table["run"])[0])[0]
+    return _paired(spectra, encode(table["run"])[0])
+
+
+def _paired(first: Indexes, second: Indexes) -> Indexes:
+    """A small number for each pair."""
+    keys = first * (second.max(initial=0) + 1) + second
+    return keys if keys.max(initial=0) < 4 * len(keys) else np.unique(keys, return_inverse=True)[1]
 
 
 def _is_best(groups: Indexes, merit: Floats, is_entered: Flags, wins_ties: Flags) -> Flags:

@@ -4,8 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from lmphos.readers.peptides import ANYWHERE, MAX_PEPTIDE_RESIDUES, Marks, Peptides, SiteValues
-from lmphos.tables.arrays import Flags, Floats, Indexes, any_by, group, max_by
+from lmphos.readers.peptides import (
+    ANYWHERE,
+    MAX_PEPTIDE_RESIDUES,
+    Marks,
+    Peptides,
+    SiteValues,
+    group_nearly_sorted,
+    place_keys,
+)
+from lmphos.tables.arrays import Flags, Floats, Indexes, any_by, max_by
 
 
 def with_alternatives(
@@ -44,7 +52,7 @@ def with_alternatives(
         due, waiting = waiting[is_due], waiting[~is_due]
         worth = merit[due] - 4 * (is_taken[member_spots[due]] & is_phosphate[due])
         best = due[worth == max_by(groups[due], worth, n_groups)[groups[due]]]
-        best = best[group(groups[best])[1]]
+        best = best[group_nearly_sorted(groups[best])[1]]
         chosen[groups[best]] = best
         is_taken[member_spots[best[is_phosphate[best]]]] = True
 
@@ -61,7 +69,7 @@ def with_alternatives(
 
 def _one_for_each_place(listed: SiteValues, n_phosphates: Indexes) -> SiteValues:
     """Groups that share a place add up there, unless each repeats the whole peptide's numbers."""
-    places, firsts = group(listed.rows, listed.positions + 1)
+    places, firsts = group_nearly_sorted(place_keys(listed.rows, listed.positions))
     if len(firsts) == len(places):
         return listed
     known = np.nan_to_num(listed.values)

@@ -1,40 +1,19 @@
 """Whole columns of text split at their outermost brackets, with no loop over the rows."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from lmphos.tables.arrays import Flags, Indexes, any_by
-
-Bytes = NDArray[np.uint8]
-
-_STEPS = bytes(1 if code in b"([{" else 255 if code in b")]}" else 0 for code in range(256))
+from lmphos.tables.text_columns import Bytes, bytes_of, pieces
 
 
-def bytes_of(strings: pa.Array) -> tuple[Bytes, Indexes]:
-    """All the text, and where each string starts in it, with the end last. Null is empty."""
-    strings = strings.fill_null("") if strings.null_count else strings
-    _, offset_buffer, data = strings.buffers()
-    if not len(strings) or data is None:
-        return np.zeros(0, np.uint8), np.zeros(len(strings) + 1, np.int64)
-    offsets = np.frombuffer(offset_buffer, np.int32, len(strings) + 1, 4 * strings.offset)
-    text = np.frombuffer(data, np.uint8)[offsets[0] : offsets[-1]]
-    return text, offsets.astype(np.int64) - offsets[0]
-
-
-def strings_of(text: Bytes, offsets: Indexes) -> pa.Array:
-    buffers = pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(np.ascontiguousarray(text))
-    return pa.StringArray.from_buffers(len(offsets) - 1, *buffers)
-
-
-def pieces(text: Bytes, starts: Indexes, ends: Indexes) -> pa.Array:
-    """text[start:end] for spans that are in order and do not overlap."""
-    bounds = np.column_stack([starts, ends]).ravel()
-    if not len(bounds):
-        return pa.array([], pa.string())
-    return strings_of(text, bounds).take(np.arange(0, len(bounds), 2))
+@cache
+def _steps(opening: bytes, closing: bytes) -> bytes:
+    """For each byte, how it changes the depth."""
+    return bytes(1 if code in opening else 255 if code in closing else 0 for code in range(256))
 
 
 def owners_of(places: Indexes, offsets: Indexes) -> Indexes:
@@ -54,9 +33,9 @@ class Brackets:
     is_unbalanced: Flags  # of each row; if any is, no tag is given
 
     @classmethod
-    def of(cls, strings: pa.Array) -> "Brackets":
+    def of(cls, strings: pa.Array, opening: bytes = b"([{", closing: bytes = b")]}") -> "Brackets":
         text, offsets = bytes_of(strings)
-        steps = np.frombuffer(text.tobytes().translate(_STEPS), np.int8)
+        steps = np.frombuffer(text.tobytes().translate(_steps(opening, closing)), np.int8)
         places = np.flatnonzero(steps != 0)
         steps, rows = steps[places], owners_of(places, offsets)
         depths = np.cumsum(steps)

@@ -12,6 +12,7 @@ from lmphos.readers.notation import parse_peptides
 from lmphos.readers.peptides import Peptides, SiteValues
 from lmphos.tables.arrays import Floats
 from lmphos.tables.sheet import Rows, Sheet
+from lmphos.tables.text_columns import holds
 
 _ROLES = {
     "peptide": ["Modified.Sequence"],
@@ -40,12 +41,12 @@ def read(sheet: Sheet) -> Draft:
     for names in (_ROLES["peptide"], _ROLES["run"], ["Q.Value"]):
         sheet.require(names, remedy)
     titles = [title for title in _PRECURSOR_Q + _PEPTIDOFORM_Q if sheet.has(title)]
-    draft = Draft(is_dia=True, is_filtered=True)
+    draft = Draft(is_dia=True, is_filtered=True, repeat_reason="repeated_precursor")
     q_parts: list[dict[str, Floats]] = []
     for batch in sheet.batches(_ROLES | {title: [title] for title in titles}):
         rows = draft.having(batch, "peptide")
         written = rows.text("peptide")
-        if pc.match_substring(written, "-").true_count:
+        if holds(written, "-"):
             written = pc.replace_substring_regex(written, _CHANNEL, "")
         is_decoy = rows.flags("decoy")
         charges = rows.integers("charge")
@@ -86,7 +87,7 @@ def _largest(columns: dict[str, Floats], titles: list[str]) -> Floats:
 
 def _localized(peptides: Peptides, rows: Rows) -> Peptides:
     occupancy = rows.text("occupancy")
-    if pc.match_substring(occupancy, "{").true_count:
+    if holds(occupancy, "{"):
         return peptides.localized(inline_probabilities(peptides, occupancy, "{"))
     # Before 1.9 there is one number, that of the least certain phosphate.
     confidence, marks = rows.fractions("confidence"), peptides.phosphates()

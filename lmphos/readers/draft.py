@@ -38,7 +38,7 @@ class Draft:
     is_filtered: bool = False
     is_dia: bool = False
     is_site_table: bool = False
-    repeat_reason: str = "repeated_row"  # for rows with one `match_id`
+    repeat_reason: str | None = None  # where several rows may give one match
     q_value_name: str = "the engine's q-value"
     ranking: Ranking | None = None  # where the format fixes it
     ranks_by_decoys: bool = False  # the scores' names say nothing

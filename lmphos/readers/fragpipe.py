@@ -16,6 +16,7 @@ from lmphos.readers.scores import Ranking
 from lmphos.readers.site_tables import position_lists, skip_other_residues
 from lmphos.tables.arrays import flags_of
 from lmphos.tables.sheet import Rows, Sheet, as_text, split_names
+from lmphos.tables.text_columns import nth_items
 
 _PSM_ROLES = {
     "spectrum": ["Spectrum"],
@@ -64,8 +65,7 @@ def read_psms(sheet: Sheet) -> Draft:
             written = pc.coalesce(rows.text("modified"), rows.text("peptide"))
             peptides = parse_peptides(written, rows.fail)
         spectra = rows.text("spectrum")
-        parts = pc.split_pattern(spectra.fill_null(""), ".", max_splits=3, reverse=True)
-        runs = pc.if_else(pc.equal(pc.list_value_length(parts), 4), pc.list_element(parts, 0), None)
+        runs = nth_items(pc.split_pattern(spectra, ".", max_splits=3, reverse=True), -4)
         proteins = pc.binary_join_element_wise(
             rows.text("protein"), rows.text("mapped"), ",", null_handling="replace"
         )

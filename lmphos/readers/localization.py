@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.readers.brackets import bytes_of
 from lmphos.readers.modifications import PHOSPHO, proforma_name
 from lmphos.readers.notation import split_tags
 from lmphos.readers.peptides import Peptides, SiteValues
 from lmphos.tables.arrays import Floats, any_by, encode, flags_of, numbers_of
 from lmphos.tables.sheet import as_text, column_key, parse_numbers
+from lmphos.tables.text_columns import bytes_of, nth_items
 
 # The keys under which OpenMS and its localizers keep their results, in mzTab, mzIdentML or Parquet.
 LOCALIZER_KEYS = (
@@ -94,11 +94,9 @@ def _dictionary(peptides: Peptides, written: pa.Array, usual_base: int) -> SiteV
     """From `{5: 0.01, 9: 99.9}`. Versions count from 0 or from 1, and the residues tell which."""
     lists = pc.split_pattern(pc.utf8_trim(written, "{} "), ",")
     pairs = pc.split_pattern(lists.flatten(), ":", max_splits=1)
-    starts = pairs.offsets.to_numpy()
-    is_pair = np.diff(starts) == 2
-    rows, starts = pc.list_parent_indices(lists).to_numpy()[is_pair], starts[:-1][is_pair]
+    rows = pc.list_parent_indices(lists).to_numpy()
     keys, values = (
-        parse_numbers(pc.utf8_trim(pairs.values.take(starts + side), " '\""))[0] for side in (0, 1)
+        parse_numbers(pc.utf8_trim(nth_items(pairs, side), " '\""))[0] for side in (0, 1)
     )
     is_read = (keys >= 0) & (keys < 2**20) & ~np.isnan(values)
     given = SiteValues(rows[is_read], keys[is_read].astype(np.int64), values[is_read])

@@ -12,6 +12,7 @@ from lmphos.readers.scores import Ranking
 from lmphos.readers.site_tables import position_lists, skip_other_residues
 from lmphos.tables.arrays import flags_of
 from lmphos.tables.sheet import Rows, Sheet
+from lmphos.tables.text_columns import holds
 
 _FLAGS = {
     "decoy": ["Reverse", "Decoy"],
@@ -59,7 +60,7 @@ def read_psms(sheet: Sheet) -> Draft:
         proteins = pc.coalesce(rows.text("proteins"), rows.text("leading"))
         # msms.txt has no flag, and evidence.txt's follows the leading protein.
         leads_contaminant = pc.starts_with(proteins, "CON__")
-        draft.is_dia |= bool(pc.match_substring(rows.text("type"), "DIA").true_count)
+        draft.is_dia |= holds(rows.text("type"), "DIA")
         draft.add(
             rows,
             peptides,

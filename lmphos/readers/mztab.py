@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -18,7 +17,8 @@ from lmphos.readers.notation import parse_peptides
 from lmphos.readers.scores import first_given
 from lmphos.tables.arrays import Floats
 from lmphos.tables.delimited import read_blocks, sheet_of_blocks, split_line
-from lmphos.tables.sheet import Rows, Sheet, column_key, parse_numbers
+from lmphos.tables.sheet import Rows, Sheet, as_text, column_key, parse_numbers
+from lmphos.tables.text_columns import holds, nth_items
 
 _ROLES = {
     "sequence": ["sequence"],
@@ -38,7 +38,7 @@ _NO_SCORE = r".*(?:sequence|reference|id|index|scannumber)"
 
 
 def is_mztab(head: str) -> bool:
-    return bool(re.search(r'(?im)^"?(MTD"?[\t,;]"?mzTab-|PSH"?[\t,;])', head))
+    return bool(re.search(r'(?im)^"?(MTD"?[\t,;]"?mzTab-|PSH"?[\t,;])', head[:100_000]))
 
 
 def read(path: Path, name: str) -> Draft:
@@ -122,7 +122,7 @@ def _psm_lines(path: Path, name: str, header: list[str], delimiter: str) -> Iter
         if block.startswith(start) and block.count(f"\n{start}") == block.count("\n", 0, -1):
             yield block
             continue
-        for line in re.findall(r'(?m)^"?PSH.*', block):
+        for line in re.findall(r'\n("?PSH.*)', block):
             if split_line(line, delimiter) != header:
                 raise InputError(f"{name} has PSM sections with different columns; give each alone")
         # A last line that is cut within its prefix is a PSM line too.
@@ -153,17 +153,13 @@ def _optional_scores(rows: Rows, titles: list[str]) -> dict[str, Floats]:
 
 def _split_references(references: pa.Array) -> tuple[pa.Array, pa.Array]:
     """`ms_run[1]:scan=5` as its run and its spectrum."""
-    parts = pc.split_pattern(references.fill_null(""), ":", max_splits=1)
-    offsets = parts.offsets.to_numpy()
-    has_run = np.diff(offsets) == 2
-    runs = parts.values.take(pa.array(offsets[:-1], mask=~has_run))
-    spectra = parts.values.take(offsets[1:] - 1)
-    return runs, pc.if_else(pc.is_in(spectra, pa.array(["", "null"])), None, spectra)
+    parts = pc.split_pattern(references, ":", max_splits=1)
+    return nth_items(parts, -2), as_text(nth_items(parts, -1))
 
 
 def _first_of(rows: Rows, role: str) -> Rows:
     """A match to several spectra has a value for each, between bars."""
     text = rows.text(role)
-    if pc.match_substring(text, "|").true_count:
+    if holds(text, "|"):
         text = pc.replace_substring_regex(text, r"\|.*", "")
     return rows.replacing(role, text)

@@ -2,95 +2,98 @@
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.readers.alternatives import with_alternatives
-from lmphos.readers.brackets import Brackets, pieces, strings_of
+from lmphos.readers.brackets import Brackets
+from lmphos.readers.listed_modifications import signed
 from lmphos.readers.localization import with_site_terms
-from lmphos.readers.peptides import ANYWHERE, Peptides, SiteValues
+from lmphos.readers.peptides import ANYWHERE, Peptides, SiteValues, group_nearly_sorted
 from lmphos.tables.arrays import Floats, encode, expand
 from lmphos.tables.sheet import parse_numbers
+from lmphos.tables.text_columns import pieces, strings_of
 
-# With each parameter shortened to its opening bracket, a file has few distinct entries.
-_PLACE = r"(?:\d{1,6}|null)\s*\[*\s*"
-_ENTRY = re.compile(
-    rf"(?i)\s*(?:(?P<places>{_PLACE}(?:\|\s*{_PLACE})*)-)?\s*"
-    r"(?:(?P<name>[a-z][^\[|]*)(?P<rest>[\[|\s]*)|\[[\[|\s]*)"
+# One place, with each parameter shortened to its opening bracket. A file has few distinct ones.
+_PLACE = re.compile(
+    r"(?i)(?:(?P<at>\d{1,6}|null)(?P<own>[\[\s]*)(?:(?P<goes_on>\|$)|-))?"
+    r"(?:(?P<name>\s*[a-z][^\[|]*)?[\[|\s]*)"
 )
+
+
+class _Place(NamedTuple):
+    position: int = ANYWHERE
+    n_parameters: int = 0  # of the position, and not of what follows the name
+    name: str | None = None  # only the last of several alternatives has it
+    goes_on: bool = False
 
 
 def with_modifications(peptides: Peptides, written: pa.Array) -> tuple[Peptides, Floats]:
     """Also gives each PSM's false localization rate."""
-    # Parentheses are part of formulas and names here, and need not match.
-    hidden = pc.replace_substring(pc.replace_substring(written, "(", "\x01"), ")", "\x02")
-    brackets = Brackets.of(hidden)
+    brackets = Brackets.of(written, b"[", b"]")
     if brackets.is_unbalanced.any():
         row = int(brackets.is_unbalanced.argmax())
         peptides.fail(row, f"the brackets in {written[row].as_py()[:80]!r} do not match")
     text, offsets, _ = brackets.outside(keep_opening=True)
-    lists = pc.split_pattern(strings_of(text, offsets), ",")
-    entry_rows = pc.list_parent_indices(lists).to_numpy()
-    codes, entries = encode(lists.flatten())
-
-    names, members, sizes, n_parameters = [], [], [], []
-    for code, entry in enumerate(entries.to_pylist()):
-        parsed = _parse_entry(entry)
-        if parsed is None:
-            row = entry_rows[codes == code][0]
+    lists = pc.split_pattern(pc.replace_substring(strings_of(text, offsets), "|", "|,"), ",")
+    rows = pc.list_parent_indices(lists).to_numpy()
+    codes, items = encode(lists.flatten())
+    places = []
+    for code, item in enumerate(items.to_pylist()):
+        if (place := _parse_place(item.strip())) is None:
+            row = rows[codes == code][0]
             peptides.fail(row, f"cannot read the modifications {written[row].as_py()[:80]!r}")
-        names.append(parsed[0])
-        members.extend(parsed[1])
-        sizes.append(len(parsed[1]))
-        n_parameters.append(entry.count("["))
-    counts, in_entries = np.array(sizes, np.int64), np.array(n_parameters, np.int64)[codes]
-    groups, numbers = expand((np.cumsum(counts) - counts)[codes], counts[codes])
-    positions, first_parameters, n_own = np.array(members, np.int64).reshape(-1, 3)[numbers].T
-    rows = entry_rows[groups]
-    peptides, marks = peptides.labelled(
-        rows, positions, pa.array(names, pa.string()).take(codes[groups])
-    )
+        places.append(place)
 
-    first_parameters = first_parameters + (np.cumsum(in_entries) - in_entries)[groups]
-    owners, parameters = expand(first_parameters, n_own * (marks.labels == 0))
+    positions, n_own, ends, has_name = (
+        np.array(
+            [(p.position, p.n_parameters, not p.goes_on, p.name is not None) for p in places],
+            np.int64,
+        )
+        .reshape(-1, 4)[codes]
+        .T
+    )
+    n_all = pc.count_substring(items, "[").to_numpy()[codes]
+    groups, lasts = np.cumsum(ends) - ends, np.flatnonzero(ends)
+    is_named = has_name[lasts][groups] > 0
+    if (is_loose := ~is_named & (ends == 0)).any():
+        row = rows[is_loose][0]
+        peptides.fail(row, f"positions in {written[row].as_py()[:80]!r} have no modification")
+    rows, positions, groups = rows[is_named], positions[is_named], groups[is_named]
+    names = pa.array([place.name for place in places], pa.string()).take(codes[lasts][groups])
+    peptides, marks = peptides.labelled(rows, positions, names)
+
+    first_parameters = (np.cumsum(n_all) - n_all)[is_named]
+    owners, parameters = expand(first_parameters, n_own[is_named] * (marks.labels == 0))
     terms, values = _terms_and_values(brackets, parameters)
     given = SiteValues(rows[owners], positions[owners], values)
     given_probabilities, peptides, rates = with_site_terms(peptides, given, terms)
     probabilities = np.full(len(rows), np.nan)
     np.fmax.at(probabilities, owners, given_probabilities)
 
-    is_sole = (counts[codes][groups] == 1) & np.isnan(probabilities)
+    is_sole = (np.bincount(groups)[groups] == 1) & np.isnan(probabilities)
     peptides = replace(peptides, marks=peptides.marks + marks[is_sole])
     is_preferred = np.zeros((~is_sole).sum(), bool)
-    groups = encode(groups[~is_sole])[0]
+    groups = group_nearly_sorted(groups[~is_sole])[0]
     peptides = with_alternatives(
         peptides, marks[~is_sole], groups, probabilities[~is_sole], is_preferred
     )
     return peptides, rates
 
 
-def _parse_entry(entry: str) -> tuple[str, list[tuple[int, int, int]]] | None:
-    """The name, and for each place its position, first parameter and number of parameters."""
-    if entry.strip().lower() in ("", "0", "null"):
-        return "", []
-    found = _ENTRY.fullmatch(entry) if len(entry) < 10_000 else None
-    if found is None:
+def _parse_place(item: str) -> _Place | None:
+    if item.lower() in ("", "0", "null"):
+        return _Place()
+    found = _PLACE.fullmatch(item) if len(item) < 1000 else None
+    if found is None or not (found["goes_on"] or found["name"] or "[" in item):
         return None
-    if found["name"] is None:  # a neutral loss
-        return "", []
-    places, n_before = [], 0
-    for place in (found["places"] or "null").split("|"):
-        digits = re.sub(r"\D", "", place)
-        places.append((int(digits) if digits else ANYWHERE, n_before, place.count("[")))
-        n_before += place.count("[")
-    name = found["name"].strip().replace("\x01", "(").replace("\x02", ")")
-    return re.sub(r"(?i)^CHEMMOD:(?:(?=[+-])|(?=(\d))|)", _sign_for_mass, name), places
-
-
-def _sign_for_mass(found: re.Match[str]) -> str:
-    return "+" if found[1] else ""
+    position = int(found["at"]) if (found["at"] or "").isdecimal() else ANYWHERE
+    # A parameter in place of a name is a neutral loss.
+    name = found["name"] and signed(re.sub(r"(?i)^CHEMMOD:", "", found["name"].strip()))
+    return _Place(position, (found["own"] or "").count("["), name, bool(found["goes_on"]))
 
 
 def _terms_and_values(brackets: Brackets, parameters: np.ndarray) -> tuple[pa.Array, Floats]:

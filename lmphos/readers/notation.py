@@ -13,13 +13,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.readers.alternatives import with_alternatives
-from lmphos.readers.brackets import Brackets, bytes_of, owners_of, strings_of
-from lmphos.readers.peptides import ANYWHERE, MAX_PEPTIDE_RESIDUES, Fail, Peptides
-from lmphos.tables.arrays import Flags, Indexes, any_by, encode, flags_of, group
+from lmphos.readers.brackets import Brackets, owners_of
+from lmphos.readers.modifications import PHOSPHO
+from lmphos.readers.peptides import (
+    ANYWHERE,
+    MAX_PEPTIDE_RESIDUES,
+    Fail,
+    Peptides,
+    group_nearly_sorted,
+    place_keys,
+)
+from lmphos.tables.arrays import Flags, Indexes, any_by, encode, flags_of
 from lmphos.tables.sheet import parse_numbers
+from lmphos.tables.text_columns import bytes_of, holds, nth_items, strings_of
 
 _MAX_CHARACTERS = 50 * MAX_PEPTIDE_RESIDUES
 _TAG = r"\[(?:[^\[\]]|\[[^\[\]]*\])*\]"
+_PLAIN_TAG = r"^([^\[\]#]+|(Phospho)?#\w+(\([\d.eE+-]+\))?)$"
 _ANY_TAG = rf"{_TAG}|\((?:[^()]|\([^()]*\))*\)"
 
 
@@ -111,7 +121,7 @@ def _without_flanks(written: pa.Array) -> pa.Array:
     if is_flanked.any():
         inner = pc.utf8_slice_codeunits(written, 2, -2)
         written = inner if is_flanked.all() else pc.if_else(is_flanked, inner, written)
-    if pc.starts_with(written, "[").true_count and pc.match_substring(written, "].").true_count:
+    if holds(written, "]."):
         return pc.replace_substring_regex(written, r"^\[[A-Z-]+\]\.(.*)\.\[[A-Z-]+\]$", r"\1")
     return written
 
@@ -171,20 +181,16 @@ def parse_peptides(written: pa.Array, fail: Fail) -> Peptides:
             "the peptide has probabilities where modifications belong; write them as "
             "AS[Phospho#g1(0.6)]T[#g1(0.4)]K",
         )
-    if not pc.match_substring(tags, "#").true_count:
+    if not holds(tags, "#"):
         return peptides.modified(rows, positions, tagged.tags)
-    return _with_groups(peptides, rows, positions, codes, tags, written)
+    return _with_groups(peptides, tagged, codes, tags, written)
 
 
 def _with_groups(
-    peptides: Peptides,
-    rows: Indexes,
-    positions: Indexes,
-    codes: Indexes,
-    tags: pa.Array,
-    written: pa.Array,
+    peptides: Peptides, tagged: Tagged, codes: Indexes, tags: pa.Array, written: pa.Array
 ) -> Peptides:
     """Tags of the form `name#group(probability)`, in which each part may be missing."""
+    rows, positions = tagged.rows, tagged.positions
     names, labels, numbers = _tag_parts(tags)
     values, is_bad = parse_numbers(numbers)
     if is_bad.any():
@@ -200,7 +206,7 @@ def _with_groups(
     )
     peptides = replace(peptides, marks=named[~is_grouped[has_name]])
 
-    groups, firsts = group(rows[is_grouped], encode(labels)[0][codes[is_grouped]])
+    groups, firsts = group_nearly_sorted(place_keys(rows, encode(labels)[0][codes])[is_grouped])
     group_labels = np.full(len(firsts), -1)
     group_labels[groups[has_name[is_grouped]]] = named.labels[is_grouped[has_name]]
     members = replace(named, rows=rows[is_grouped], positions=positions[is_grouped])
@@ -213,24 +219,23 @@ def _with_groups(
     )
 
     # ProForma with groups of phosphates is kept, if later steps can read it as it is.
-    size = len(peptides)
-    is_plain = pc.match_substring_regex(written, _PLAIN_PROFORMA)
-    is_respelt = (named.labels == 0) != flags_of(pc.equal(names, "Phospho"))[codes[has_name]]
-    is_kept = flags_of(is_plain) & ~any_by(named.rows, is_respelt, size)
+    size, (text, offsets) = len(peptides), bytes_of(written)
+    is_other = ~flags_of(pc.match_substring_regex(tags, _PLAIN_TAG))[codes] | (
+        tagged.brackets != ord("[")
+    )
+    is_other[has_name] |= (named.labels == 0) != flags_of(pc.equal(names, PHOSPHO))[codes[has_name]]
+    n_in_tags = np.bincount(rows, pc.binary_length(tags).to_numpy()[codes] + 2, size)
+    n_dashes = text.take(offsets[:-1], mode="clip") == ord("[")
+    is_kept = np.diff(offsets) == peptides.lengths + n_in_tags + n_dashes
+    is_kept &= ~any_by(rows, is_other, size) & any_by(rows, is_grouped, size)
     return replace(peptides, as_written=pc.if_else(is_kept, written, None))
-
-
-_PLAIN_TAG = r"\[([^\[\]#]+|(Phospho)?#\w+(\([\d.eE+-]+\))?)\]"
-_PLAIN_PROFORMA = rf"^((\[[^\[\]#]+\])+-)?([A-Z]({_PLAIN_TAG})*)+(-\[[^\[\]#]+\])?$"
 
 
 def _tag_parts(tags: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array]:
     def halves(text: pa.Array, separator: str) -> tuple[pa.Array, pa.Array]:
-        parts = pc.split_pattern(text.fill_null(""), separator, max_splits=1)
-        starts = parts.offsets.to_numpy()
-        second = pa.array(starts[:-1] + 1, mask=np.diff(starts) < 2)
-        return parts.values.take(starts[:-1]), parts.values.take(second)
+        parts = pc.split_pattern(text, separator, max_splits=1)
+        return nth_items(parts, 0), nth_items(parts, 1)
 
     names, rest = halves(tags, "#")
     labels, numbers = halves(halves(rest, "|")[0], "(")
-    return names, pc.if_else(rest.is_valid(), labels, None), pc.utf8_rtrim(numbers, ")")
+    return names, labels, pc.utf8_rtrim(numbers, ")")

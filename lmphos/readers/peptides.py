@@ -11,11 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.proteins.sites import SITE_RESIDUES, byte_table
-from lmphos.readers.brackets import Bytes, bytes_of, owners_of, strings_of
+from lmphos.readers.brackets import owners_of
 from lmphos.readers.modifications import PHOSPHO, proforma_name
-from lmphos.tables.arrays import Flags, Floats, Indexes, any_by, encode, group, max_by, nullable
+from lmphos.tables.arrays import Flags, Floats, Indexes, any_by, encode, max_by, nullable
 from lmphos.tables.psms import CANDIDATE
 from lmphos.tables.sheet import list_array
+from lmphos.tables.text_columns import Bytes, bytes_of, strings_of
 
 MAX_PEPTIDE_RESIDUES = 1_000
 ANYWHERE = -1  # the position of a modification that the file does not place
@@ -29,6 +30,19 @@ _KINDS = pa.array([None, "alternatives", "score", "ascore", "probability"])
 
 def _no_indexes() -> Indexes:
     return np.zeros(0, np.int64)
+
+
+def place_keys(rows: Indexes, positions: Indexes) -> Indexes:
+    return rows * (int(positions.max(initial=0)) + 2) + positions + 1
+
+
+def group_nearly_sorted(keys: Indexes) -> tuple[Indexes, Indexes]:
+    """As `arrays.group`, numbered in the keys' order. Sorting such keys beats hashing them."""
+    order = np.argsort(keys, kind="stable")
+    is_new = np.diff(keys[order], prepend=-1) > 0
+    numbers = np.empty_like(order)
+    numbers[order] = np.cumsum(is_new) - 1
+    return numbers, order[is_new]
 
 
 class _Parallel:
@@ -167,10 +181,10 @@ class Peptides:
         if (self.lengths > MAX_PEPTIDE_RESIDUES).any():
             self.fail(self.lengths.argmax(), f"a peptide is over {MAX_PEPTIDE_RESIDUES:,} residues")
         marks = self.marks
-        _, firsts = group(marks.rows, marks.positions + 1, marks.labels)
-        is_kept = marks.positions == ANYWHERE
-        is_kept[firsts] = True
-        tidy = replace(self, marks=marks[is_kept])
+        keys = place_keys(marks.rows, marks.positions) * len(self.names) + marks.labels
+        order = np.argsort(keys, kind="stable")
+        is_new = (np.diff(keys[order], prepend=-1) > 0) | (marks.positions[order] == ANYWHERE)
+        tidy = replace(self, marks=marks[order[is_new]])
 
         columns = {"peptide": self.sequences, "peptidoform": tidy._proforma(), **tidy._candidates()}
         all_phosphates = np.bincount(tidy.marks.rows[tidy.marks.labels == 0], minlength=len(self))
@@ -181,7 +195,9 @@ class Peptides:
     def _candidates(self) -> dict[str, pa.Array]:
         text, offsets = self._bytes
         size, phosphates = len(self), self.phosphates()
-        places = np.flatnonzero(np.isin(text, list(SITE_RESIDUES.encode()), kind="table"))
+        places = np.flatnonzero(
+            np.logical_or.reduce([text == code for code in SITE_RESIDUES.encode()])
+        )
         rows = owners_of(places, offsets)
         slots = np.zeros(len(text), np.int32)
         slots[places] = np.arange(len(places))
@@ -231,13 +247,12 @@ class Peptides:
         }
 
     def _proforma(self) -> pa.Array:
-        """Each sequence cut after its modified residues, and joined again with their tags."""
+        """Each sequence cut after its modified residues, and joined again with the sorted tags."""
         text, offsets = self._bytes
-        keys = self.marks.rows * (MAX_PEPTIDE_RESIDUES + 3) + self.marks.positions + 1
-        marks = self.marks[np.argsort(2 * keys + (self.marks.labels > 0), kind="stable")]
+        marks, size = self.marks, len(self.marks.rows)
         lengths = self.lengths[marks.rows]
         # ProForma has one `?` or `-` for all the tags at a place.
-        is_new = np.ones(len(keys) + 1, bool)
+        is_new = np.ones(size + 1, bool)
         is_new[1:-1] = (np.diff(marks.rows) != 0) | (np.diff(marks.positions) != 0)
         styles = np.select(
             [
@@ -251,8 +266,8 @@ class Peptides:
         tags = pa.array([form.format(name) for name in self.names for form in forms])
 
         # One piece for each mark, and one more for each row.
-        mark_pieces = np.arange(len(keys)) + marks.rows
-        ends = np.empty(len(keys) + len(self), np.int64)
+        mark_pieces = np.arange(size) + marks.rows
+        ends = np.empty(size + len(self), np.int64)
         row_ends = np.cumsum(np.bincount(marks.rows, minlength=len(self)) + 1)
         ends[row_ends - 1] = offsets[1:]
         ends[mark_pieces] = offsets[marks.rows] + np.clip(marks.positions, 0, lengths)

@@ -11,8 +11,9 @@ from lmphos.readers.draft import Draft, Format, each_distinct, run_names
 from lmphos.readers.notation import parse_peptides
 from lmphos.readers.peptides import Peptides
 from lmphos.readers.scores import Ranking
-from lmphos.tables.arrays import Flags, numbers_of
+from lmphos.tables.arrays import Flags
 from lmphos.tables.sheet import Rows, Sheet, as_text, column_key, split_names
+from lmphos.tables.text_columns import holds, nth_items
 
 _ROLES = {
     "id": ["SpecId", "PSMId"],
@@ -30,12 +31,13 @@ _OUTPUT_ROLES = {
     "pep": ["mokapot PEP", "posterior_error_prob"],
 }
 _LIST_COLUMN = r"protein(s|ids?1?)?"
-# How engines pack a spectrum into an identifier.
+# How engines pack a spectrum into an identifier: a pattern, the separator, which parts from the end
+# are the run, scan and charge, and how many separators lie after the run's name.
 _IDENTIFIERS = [
-    r"^(?:target|decoy)_(?P<run>\d+)_(?P<scan>\d+)_(?P<charge>\d+)_-?\d+$",  # Crux
-    r"^(?P<run>.+)\.0*(?P<scan>\d+)\.\d+\.(?P<charge>\d+)(?:_\d+)?$",  # MSFragger
-    r"^(?P<run>.+)_SII_\d+_\d+_(?P<scan>\d+)_(?P<charge>\d+)_\d+$",  # MS-GF+
-    r"^(?P<run>.+)_(?P<scan>\d+)_(?P<charge>\d\d?)_\d\d?$",  # Comet
+    (r"(target|decoy)_\d+_\d+_\d+_-?\d+", "_", (-4, -3, -2), 4),  # Crux
+    (r".+\.\d+\.\d+\.\d+(_\d+)?", ".", (-4, -3, -1), 3),  # MSFragger
+    (r".+_SII_\d+_\d+_\d+_\d+_\d+", "_", (-7, -3, -2), 6),  # MS-GF+
+    (r".+_\d+_\d\d?_\d\d?", "_", (-4, -3, -2), 3),  # Comet
 ]
 
 
@@ -81,7 +83,7 @@ def read_output(sheet: Sheet) -> Draft:
 
 def _peptides(rows: Rows) -> Peptides:
     written = rows.text("peptide")
-    if pc.match_substring(written, ",").true_count:  # Tide's two masses in one bracket
+    if holds(written, ","):  # Tide's two masses in one bracket
         written = pc.replace_substring_regex(written, r"(\.\d+),\s*([+-]?\d+\.)", r"\1][\2")
     return parse_peptides(written, rows.fail)
 
@@ -99,9 +101,12 @@ def _is_decoy(rows: Rows) -> Flags:
 def _spectrum_columns(rows: Rows) -> dict[str, pa.Array]:
     identifiers, nothing = rows.text("id"), pa.nulls(len(rows), pa.string())
     run = scan = charge = nothing
-    for pattern in _IDENTIFIERS:
-        if len(rows) and re.match(pattern, identifiers[0].as_py() or ""):
-            run, scan, charge = map(as_text, pc.extract_regex(identifiers, pattern).flatten())
+    for pattern, separator, indexes, n_splits in _IDENTIFIERS:
+        if len(rows) and re.fullmatch(pattern, identifiers[0].as_py() or ""):
+            parts = pc.split_pattern(identifiers, separator, max_splits=n_splits, reverse=True)
+            run, scan, charge = (nth_items(parts, index) for index in indexes)
+            scan = pc.if_else(pc.ascii_is_decimal(scan), pc.ascii_ltrim(scan, "0"), None)
+            charge = each_distinct(charge, lambda part: re.sub(r"\D.*", "", part)[:3] or None)
             # Crux numbers a search's files.
             run = each_distinct(run, lambda r: f"{Path(rows.name).name}:{r}" if r.isdigit() else r)
             break
@@ -115,7 +120,7 @@ def _spectrum_columns(rows: Rows) -> dict[str, pa.Array]:
     return {
         "run": run,
         "spectrum": scan,
-        "charge": pa.array(np.minimum(numbers_of(charge), 999), from_pandas=True).cast(pa.int32()),
+        "charge": as_text(charge).cast(pa.int32()),
         "proteins": split_names(proteins, "\t"),
     }
 

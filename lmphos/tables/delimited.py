@@ -14,8 +14,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from lmphos.errors import InputError
+from lmphos.tables.arrays import Flags, Indexes, flags_of
 from lmphos.tables.opening import open_input
 from lmphos.tables.sheet import Sheet, column_key
+from lmphos.tables.text_columns import Bytes, pieces, strings_of
 
 MAX_LINE_CHARACTERS = 8_000_000  # also the size of a block
 MAX_TITLE_LINES = 100
@@ -162,7 +164,14 @@ class _Parser:
 
     def parse(self, block: str) -> list[pa.Array]:
         self.last_is_short, self.last_is_ended = False, block.endswith("\n")
-        columns = self._parse_regular(block) or self._parse_irregular(block)
+        if not self.last_is_ended:
+            block += "\n"
+        if '"' in block or self.delimiter == " ":
+            columns = self._parse_quoted(block) or self._split(
+                self._unquoted(block), "\x1f", "\x1e"
+            )
+        else:
+            columns = self._split(block, self.delimiter, "\n")
         self.n_rows += len(columns[0])
         return columns
 
@@ -174,7 +183,7 @@ class _Parser:
                 "the header"
             )
 
-    def _parse_regular(self, block: str) -> list[pa.Array] | None:
+    def _parse_quoted(self, block: str) -> list[pa.Array] | None:
         """None unless each line is one full row of data."""
         names = [str(index) for index in range(len(self.header))]
         included = [names[index] for index in self.wanted]
@@ -194,72 +203,73 @@ class _Parser:
             )
         except pa.ArrowInvalid:
             return None
-        if '"' in block and (
-            len(table) != block.count("\n") + (not self.last_is_ended)
-            or block.count('"') % 2
-            or f'{self.delimiter} "' in block
-        ):
+        if len(table) != data.count(b"\n") or data.count(b'"') % 2:
             return None
         columns = [column.combine_chunks() for column in table.columns]
         is_empty = np.ones(len(table), bool)
         for column in columns:
+            if pc.starts_with(column, ' "').true_count:
+                return None
             if is_empty.any():
                 is_empty &= pc.binary_length(pc.ascii_trim_whitespace(column)).to_numpy() == 0
-        repeats_header = pc.equal(columns[-1], self.header[self.wanted[-1]] or None).true_count
-        is_note = len(self.header) == 1 and "#" in block
-        return None if is_empty.any() or repeats_header or is_note else columns
+        repeats_header = pc.equal(columns[-1], self.header[self.wanted[-1]] or "\n").true_count
+        return None if is_empty.any() or repeats_header else columns
 
-    def _parse_irregular(self, block: str) -> list[pa.Array]:
-        rows, width = self._split(block), len(self.header)
-        cells, offsets = rows.values, rows.offsets.to_numpy()
-        starts, counts = offsets[:-1], np.diff(offsets)
+    def _unquoted(self, block: str) -> str:
+        """With ASCII's own separators of cells and rows, which need no quotes."""
+        csv.field_size_limit(MAX_LINE_CHARACTERS)
+        lines = io.StringIO(re.sub(r'" +(?=[\t,;|\n])', '"', block))
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        try:
+            return "".join("\x1f".join(cells) + "\x1e" for cells in reader)
+        except csv.Error as error:
+            raise InputError(
+                f"{self.name}, near row {self.n_rows + reader.line_num}: a quote is not closed, "
+                f"or the file is cut off ({error})"
+            ) from error
+
+    def _split(self, block: str, delimiter: str, newline: str) -> list[pa.Array]:
+        """Rows of any length, cut at every delimiter."""
+        text, width = np.frombuffer(block.encode(), np.uint8), len(self.header)
+        ends = np.flatnonzero((text == ord(delimiter)) | (text == ord(newline)))
+        lasts = np.flatnonzero(text[ends] == ord(newline))
+        firsts, line_starts = np.append(0, lasts[:-1] + 1), np.append(0, ends[lasts] + 1)
+        is_data = ~self._is_filler(text, line_starts, delimiter)
+        firsts, lasts, starts = firsts[is_data], lasts[is_data], line_starts[:-1][is_data]
+        counts, line_ends = lasts - firsts + 1, ends[lasts]
+
         n_named = max((index + 1 for index, title in enumerate(self.header) if title), default=0)
-        is_short = counts < n_named
-        self.n_short_rows += int(is_short.sum())
-        self.last_is_short = bool(is_short[-1:].any())
+        self.n_short_rows += int((counts < n_named).sum())
+        self.last_is_short = bool((counts[-1:] < n_named).any())
+        if not self.overflows and (long := np.flatnonzero(counts > width)).size:
+            spare = pieces(text, ends[firsts[long] + width - 1], line_ends[long])
+            has_spare = pc.not_equal(pc.ascii_trim(spare, f" {delimiter}"), "")
+            if has_spare.true_count:
+                row = self.n_rows + long[pc.index(has_spare, True).as_py()] + 1
+                raise InputError(
+                    f"{self.name}, row {row}: more cells than the header's {width}; "
+                    f"put a cell that holds {self.delimiter!r} in quotes"
+                )
 
         columns = []
         for index in self.wanted:
-            column = cells.take(pa.array(starts + index, mask=counts <= index))
-            columns.append(column.fill_null("") if column.null_count else column)
-        if (counts > width).any():
-            if not self.overflows:
-                spare = pc.binary_join(pc.list_slice(rows, width), "")
-                has_spare = pc.not_equal(pc.utf8_trim_whitespace(spare), "")
-                if has_spare.true_count:
-                    row = self.n_rows + pc.index(has_spare, True).as_py() + 1
-                    raise InputError(
-                        f"{self.name}, row {row}: more cells than the header's {width}; "
-                        f"put a cell that holds {self.delimiter!r} in quotes"
-                    )
-            elif self.wanted[-1] == width - 1:
-                joined = pc.binary_join(pc.list_slice(rows, width - 1), "\t")
-                columns[-1] = pc.ascii_rtrim(joined, "\t")
+            runs_on = self.overflows and index == width - 1
+            end = line_ends if runs_on else ends[np.minimum(firsts + index, lasts)]
+            start = ends[np.minimum(firsts + index - 1, lasts)] + 1 if index else starts
+            column = pieces(text, np.minimum(start, end), end)
+            if runs_on and delimiter != "\t":
+                column = pc.replace_substring(column, delimiter, "\t")
+            columns.append(pc.ascii_rtrim(column, "\t") if runs_on else column)
         return columns
 
-    def _split(self, block: str) -> pa.Array:
-        """The cells of each row, without empty rows, comments and repeats of the header."""
-        delimiter = self.delimiter
-        if '"' in block:
-            csv.field_size_limit(MAX_LINE_CHARACTERS)
-            reader = csv.reader(
-                io.StringIO(block), delimiter=delimiter, skipinitialspace=True, strict=True
-            )
-            try:
-                rows = pa.array(reader, pa.list_(pa.string()))
-            except csv.Error as error:
-                raise InputError(
-                    f"{self.name}, near row {self.n_rows + reader.line_num}: a quote is not "
-                    f"closed, or the file is cut off ({error})"
-                ) from error
-            lines = pc.binary_join(rows, delimiter)
-        else:
-            lines, rows = pc.split_pattern(pa.array([block]), "\n").flatten(), None
-        gap = re.escape(delimiter) if delimiter == "|" else delimiter
-        is_filler = pc.or_(
-            pc.match_substring_regex(lines, rf"^[\s\x1a{gap}]*$|^#[^{gap}]*{gap}*$"),
-            pc.starts_with(pc.utf8_ltrim(lines, "\ufeff"), delimiter.join(self.header)),
-        )
-        if rows is None:
-            return pc.split_pattern(lines.filter(pc.invert(is_filler)), delimiter)
-        return rows.filter(pc.invert(is_filler))
+    def _is_filler(self, text: Bytes, line_starts: Indexes, delimiter: str) -> Flags:
+        """Empty rows, comments, and the header again, as in files joined with `cat`."""
+        lines, title_line = strings_of(text, line_starts), delimiter.join(self.header)
+        is_filler = flags_of(pc.starts_with(lines, title_line)) & (len(self.header) > 1)
+        first_bytes = text[line_starts[:-1]].view(np.int8)
+        suspects = np.flatnonzero((first_bytes <= ord("#")) | (first_bytes == ord(delimiter)))
+        gap = rf"\x{ord(delimiter):02x}"
+        pattern = rf"^[\s\x1a\x1e{gap}]*$|^#[^{gap}]*[\s\x1e{gap}]*$"
+        is_filler[suspects] = flags_of(pc.match_substring_regex(lines.take(suspects), pattern))
+        is_filler[suspects] |= flags_of(pc.starts_with(lines.take(suspects), f"\ufeff{title_line}"))
+        return is_filler

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -13,10 +14,12 @@ import pyarrow.parquet as pq
 
 from lmphos.errors import InputError
 from lmphos.tables.arrays import Flags, Floats, encode, flags_of, numbers_of
+from lmphos.tables.text_columns import bytes_of
 
 BATCH_ROWS = 65_536
 
-_MISSING = pa.array(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None"])
+_STARTS_MISSING = np.isin(np.arange(256), list(b"Nn#<"))
+_MISSING = pa.array(["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None"])
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
 _TRUE = {"true", "t", "yes", "y", "1", "1.0", "+", "x", "wahr", "vrai", "decoy"}
@@ -33,17 +36,32 @@ def column_key(name: str) -> str:
 
 def as_text(column: pa.Array) -> pa.Array:
     """Trimmed, with null for the usual spellings of a missing value."""
-    text = pc.utf8_trim_whitespace(column.cast(pa.string()))
-    missing = pc.is_in(text, _MISSING)
-    return pc.if_else(missing, None, text) if missing.true_count else text
+    text = column.cast(pa.string())
+    data, offsets = bytes_of(text)
+    # Most columns need neither step, and their edges and lengths show it at little cost.
+    edges = np.concatenate([offsets[:-1], offsets[1:] - 1])
+    if len(data) and (data.take(edges, mode="clip").view(np.int8) <= ord(" ")).any():
+        text = pc.utf8_trim_whitespace(text)
+        data, offsets = bytes_of(text)
+    lengths = np.diff(offsets)
+    is_missing = lengths == 0
+    if len(data):
+        is_short = np.flatnonzero((lengths <= 4) & ~is_missing)
+        suspects = is_short[_STARTS_MISSING[data[offsets[is_short]]]]
+        is_missing[suspects] = flags_of(pc.is_in(text.take(suspects), _MISSING))
+    if is_missing.sum() == text.null_count:
+        return text
+    return pc.if_else(is_missing, None, text)
 
 
 def parse_numbers(text: pa.Array) -> tuple[Floats, Flags]:
     """The numbers, with NaN for null, and which cells are no number."""
-    try:
-        return numbers_of(text), np.zeros(len(text), bool)
-    except pa.ArrowInvalid:
-        text = pc.replace_substring(as_text(text), "\u2212", "-")
+    # A cast that fails is slow, so a few cells go first.
+    for tidy in (lambda cells: cells, as_text):
+        with suppress(pa.ArrowInvalid):
+            numbers_of(tidy(text[:100]))
+            return numbers_of(tidy(text)), np.zeros(len(text), bool)
+    text = pc.replace_substring(as_text(text), "\u2212", "-")
     is_percent = flags_of(pc.ends_with(text, "%"))
     text = pc.replace_substring_regex(text, "[ \u00a0\u202f]|%$", "")
     # A comma is the decimal mark unless the column's other cells show that the point is.
