@@ -72,7 +72,11 @@ def _name_of_mass(sign: str, whole: str, decimals: str, residue: str) -> str:
     if not sign and residue in RESIDUE_MASSES:
         shift = mass - RESIDUE_MASSES[residue]
         slack = max(10.0 ** -len(decimals.rstrip("0")) * 0.6, 0.011)
-        if not _is_usual(mass, slack) and (_is_usual(shift, slack) or (not decimals and shift > 0)):
+        is_whole = _is_usual(shift, slack)
+        # TPP writes whole masses with no decimals.
+        if not decimals:
+            is_whole |= shift > 0 and not _is_usual(mass, slack)
+        if is_whole and not (decimals and _is_usual(mass, slack)):
             mass = shift
     return _name_of_shift(mass, decimals, residue)
 

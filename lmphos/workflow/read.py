@@ -124,8 +124,10 @@ class _Input:
 
     def read(self, source: str, format: str | None, fdr: float) -> Results:
         with self._arrow_errors():
-            if self.is_text:
-                format = format or formats.document_format(self.content, self.name)
+            found = formats.document_format(self.content, self.name) if self.is_text else None
+            if format in ("mzidentml", "pepxml") and format != found:
+                raise InputError(f"{self.name} is not XML in the format {format}")
+            format = format or found
             if format in formats.DOCUMENTS:
                 if not self.is_text:
                     raise InputError(f"{self.name} is a table, not {format}")

@@ -1,0 +1,72 @@
+import pandas as pd
+import pytest
+
+from lmphos.errors import InputError
+from lmphos.workflow.read import read_results
+
+
+def table(**columns):
+    size = max(len(values) for values in columns.values() if isinstance(values, list))
+    return pd.DataFrame({"peptidoform": ["AS[Phospho]K"] * size, **columns})
+
+
+def searched(offset=0):
+    """200 targets above the first decoy, and 20 among the decoys."""
+    return table(score=[offset - i for i in range(240)], is_decoy=[0] * 200 + [1, 0] * 20)
+
+
+def test_q_values_decide(read):
+    found = read(table(q_value=[0.01, 0.011, None, 0], is_decoy=[0, 0, 0, 1]))
+    assert found.outcomes == {"accepted": 1, "above_fdr": 1, "no_q_value": 1, "decoy": 1}
+
+
+def test_with_no_q_values_and_no_decoys_all_are_accepted(read):
+    assert read(table(score=[1, -5], pep=[0.9, 0.9]))["accepted"] == [True, True]
+
+
+def test_competition(read):
+    found = read(searched())
+    assert found["accepted"] == [True] * 200 + [False, True] + [False] * 38
+    assert (found["q_value"][0], found["engine_q_value"][0]) == (1 / 200, None)
+    assert "target-decoy competition" in found.file.rule
+
+
+def test_scores_of_different_files_are_not_pooled():
+    results = read_results([searched(), searched(offset=1000)])
+    assert [file.outcomes["accepted"] for file in results.files] == [201, 201]
+
+
+def test_only_the_best_hit_of_a_spectrum_competes(read):
+    frame = searched().assign(spectrum=range(240), run="a")
+    frame.loc[200, ["spectrum", "score"]] = 0, 0
+    frame.loc[201, "spectrum"] = 1
+    frame.loc[203, ["spectrum", "run"]] = 1, "b"
+    found = read(frame)
+    assert [row for row, why in enumerate(found["set_aside"]) if why] == [0, 201]
+
+
+def test_isomers_of_one_spectrum_count_once(read):
+    written = ["S[Phospho]TK", "ST[Phospho]K", "AAK"]
+    found = read(table(peptidoform=written, spectrum="1", score=[1, 2, 1], q_value=0))
+    assert found["set_aside"] == ["repeated_spectrum", None, None]
+
+
+def test_names_tell_decoys_and_contaminants(read):
+    names = ["rev_P1", "DECOY_P1;P2", "CON__P1;rev_P2", "contam_P1;P2", "sp|P1|REV_HV1", "CONA_1"]
+    found = read(table(proteins=names, q_value=0))
+    assert found["is_decoy"] == [True] + [False] * 5
+    assert found["is_contaminant"] == [False, False, True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("frame", "cause"),
+    [
+        (searched().drop(columns="score"), "decoys but no scores"),
+        (searched().assign(score=range(240)), "a higher score must be better"),
+        (table(q_value=[0, 5]), "row 2: 'q_value' is '5', not a number from 0 to 1"),
+        (table(is_decoy=["maybe"]), "not true or false"),
+    ],
+)
+def test_faults(read, frame, cause):
+    with pytest.raises(InputError, match=cause):
+        read(frame)
