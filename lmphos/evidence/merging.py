@@ -89,7 +89,7 @@ class Merged:
         sizes = found.candidates.count * mapping.n_places[mapping.entry]
         cuts = np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // _ROWS_AT_ONCE, prepend=-1))
         for start, end in zip(cuts, [*cuts[1:], len(sizes)], strict=False):
-            yield self._psm_evidence(start, end)
+            yield self._psm_evidence(int(start), int(end))
         yield self._listed_evidence()
 
     def _psm_evidence(self, start: int, end: int) -> pa.Table:

@@ -16,7 +16,7 @@ _RESIDUE = re.compile(rf"{_TAG}|([A-Z])")
 
 
 def write_placements(
-    peptidoforms: pa.ChunkedArray, psm: Indexes, offsets: Indexes, placements: Sequence[Flags]
+    peptidoforms: pa.ChunkedArray, psm: np.ndarray, offsets: Indexes, placements: Sequence[Flags]
 ) -> list[pa.Array]:
     """For each placement, the peptidoforms with `[Phospho]` at the chosen (psm, offset) pairs."""
     codes, reported = encode(peptidoforms.fill_null(""))

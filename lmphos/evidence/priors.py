@@ -72,6 +72,6 @@ class Prior:
         rows, first = np.unique(self._first_row[confident], return_index=True)
         observed = np.bincount(self._sites.residue[confident[first]], minlength=3)
         expected = self._expected[np.unique(self._sites.index.protein[rows])].sum(axis=0)
-        expected *= len(rows) / max(expected.sum(), 1e-12)
+        expected = expected * len(rows) / max(expected.sum(), 1e-12)
         usual = _USUAL_SITES * _USUAL_SHARES
         return (observed + usual) / (expected + usual / _USUAL_FACTORS)

@@ -31,9 +31,9 @@ def identification_errors(
 ) -> Floats:
     """For each peptide, the chance that all its PSMs are wrong, given that of each PSM.
 
-    odds = scale · (the best PSM's odds + a floor) / PSMs³, with the scale at which the false peptides
-    hold the `n_false` wrong PSMs. True PSMs pile up on the same peptides as runs are added, and
-    wrong ones scatter, so a peptide seen once grows more doubtful.
+    odds = scale · (the best PSM's odds + a floor) / PSMs³, with the scale at which the false
+    peptides hold the `n_false` wrong PSMs. True PSMs pile up on the same peptides as runs are
+    added, and wrong ones scatter, so a peptide seen once grows more doubtful.
     """
     counts = np.bincount(peptide, minlength=n_peptides)
     errors = np.zeros(n_peptides)

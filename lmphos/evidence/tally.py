@@ -109,7 +109,7 @@ class Tally:
         rows = np.r_[self.sites.row, self.listed_row]
         return max_by(rows, np.r_[by_site[self.sites.site], listed], self.size)
 
-    def rows_of(self, sites: Indexes) -> tuple[Indexes, Indexes]:
+    def rows_of(self, sites: np.ndarray) -> tuple[Indexes, Indexes]:
         """Pairs of an index into `sites` and a prediction row on which that peptide site falls."""
         starts = np.cumsum(self._n_links) - self._n_links
         which, link = expand(starts[sites], self._n_links[sites])

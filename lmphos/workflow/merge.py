@@ -150,7 +150,7 @@ def _log_moves(results: Results) -> None:
             ", ".join(f"{sum(r[side][residue] for r in records):,} {residue}" for residue in "STY")
             for side in ("moved_from", "moved_to")
         )
-        log.info("Broken ties moved %s PSMs' phosphates: from %s; to %s", f"{n_moved:,}", *sides)
+        log.info("PSMs moved by a broken tie: %s (from %s; to %s)", f"{n_moved:,}", *sides)
 
 
 def _site_table(sources: ResultSources, results: Results) -> pa.Table:

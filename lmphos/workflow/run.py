@@ -15,7 +15,8 @@ from lmphos.evidence.thresholds import CONFIDENT
 from lmphos.proteins.accessions import contaminant_flags, decoy_flags
 from lmphos.proteins.proteome import FastaSource, load_proteome
 from lmphos.tables.provenance import stamp
-from lmphos.tables.psms import PSMS
+from lmphos.tables.psms import DEFAULT_FDR, PSMS
+from lmphos.tables.results import SITE_ROWS, Results
 from lmphos.tables.sites import EVIDENCE, without_evidence
 from lmphos.tables.stored import PathLike, TableSource, as_list, paths_among
 from lmphos.tables.writing import check_outputs, write_table
@@ -26,7 +27,7 @@ from lmphos.workflow.prediction_source import PredictionSource
 from lmphos.workflow.prioritize import prioritize
 from lmphos.workflow.read import read_results
 from lmphos.workflow.report import report, report_outputs
-from lmphos.workflow.rescore import rescore_results
+from lmphos.workflow.rescore import DEFAULT_SEED, rescore_results
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ def run(
     format: str | None = None,
     fdr: float | None = None,
     min_localization: float = CONFIDENT,
-    seed: int = 1,
+    seed: int = DEFAULT_SEED,
     **options: Unpack[ModelOptions],
 ) -> pa.Table:
     """Read, rescore, merge, prioritize and report into `outdir`, and return the sites.
@@ -85,13 +86,17 @@ def _without_summary(details: dict[str, Any]) -> dict[str, Any]:
 
 
 def _predictions_alone(source: PredictionSource, options: dict[str, Any], stage: Path) -> pa.Table:
-    """The tables of PSMs and evidence are written empty, so that no earlier run's remain."""
+    """PSMs, evidence and the summary are written empty, so that no earlier run's remain."""
     proteome = source.proteome
     targets = np.flatnonzero(~decoy_flags(proteome) & ~contaminant_flags(proteome))
+    if left_out := len(proteome.proteins) - len(targets):
+        log.info("Decoys and contaminants left out: %s records", f"{left_out:,}")
     rows = source.for_proteins(proteome.proteins[number].name for number in targets)
     details = source.provenance | {"options": options, "inputs": [proteome.origin, *source.inputs]}
-    for name, schema in (("psms", PSMS), ("evidence", EVIDENCE)):
-        write_table(stamp(schema.empty_table(), name, details), stage / f"{name}.parquet")
+    nothing = Results(PSMS.empty_table(), SITE_ROWS.empty_table(), [], DEFAULT_FDR)
+    write_table(psms_table(nothing, details), stage / "psms.parquet")
+    write_table(stamp(EVIDENCE.empty_table(), "evidence", details), stage / "evidence.parquet")
+    write_summary(nothing, stage / "summary.json")
     return stamp(without_evidence(rows), "sites", details)
 
 

@@ -7,7 +7,7 @@ import pytest
 import lmphos
 from benchmarks.simulated_study import made_up_predictions
 from lmphos.errors import InputError, OutputError
-from lmphos.evidence import merging
+from lmphos.evidence import merging, peptide_sites
 from lmphos.proteins.proteome import load_proteome
 from lmphos.tables.sites import EVIDENCE, SITES
 
@@ -219,3 +219,33 @@ def test_rescued_sites_rest_on_rescued_psms_alone():
     psms["q_value_before"] = [0.03, 0.005, 0.03]
     sites = merge(psms)
     assert sites.index[sites.rescued].tolist() == [("A", 18)]
+
+
+def test_too_many_sites_over_all_places_are_refused(monkeypatch):
+    monkeypatch.setattr(peptide_sites, "MAX_PLACES", 50)
+    with pytest.raises(InputError, match="over 100 times"):
+        merge(["S[Phospho]SSSSSSS"], {"A": "S" * 40})
+
+
+def test_a_score_localizes_without_becoming_a_probability(tmp_path):
+    columns = "sequence PSM_ID accession modifications spectra_ref".split()  # noqa: SIM905
+    rate = "3[MS, MS:1002380, false localization rate, {}]-UNIMOD:21"
+    lines = [
+        ["MTD", "mzTab-version", "1.0.0"],
+        ["PSH", *columns],
+        ["PSM", "AASATAK", "1", "A", rate.format(0.001), "ms_run[1]:scan=1"],
+        ["PSM", "DDSDTDK", "2", "A", rate.format(0.9), "ms_run[1]:scan=2"],
+    ]
+    (tmp_path / "a.mzTab").write_text("".join("\t".join(line) + "\n" for line in lines))
+    a = merge(tmp_path / "a.mzTab").loc["A"]
+    assert a.ms_status[[5, 7, 18]].tolist() == ["localized", "covered", "ambiguous"]
+    assert a.ms_probability.isna().all()
+    assert a.site_q_value.isna().all()
+
+
+def test_a_list_of_sites_in_memory_is_annotated_without_losing_a_column(tmp_path):
+    own = pd.DataFrame({"Protein": ["A", "B"], "Position": [5, 13], "ratio": [0.5, 2.0]})
+    merge([pd.DataFrame({"peptidoform": ["WWSWK"]}), own], annotated=tmp_path / "a.parquet")
+    table = pd.read_parquet(tmp_path / "a.parquet")
+    assert table[["Protein", "Position", "ratio"]].values.tolist() == own.values.tolist()
+    assert table.lmphos_position.tolist() == [5, 13]

@@ -72,3 +72,10 @@ def test_an_input_is_never_overwritten(inputs, tmp_path):
     lmphos.read(inputs[0], output=tmp_path / "psms.parquet")
     with pytest.raises(OutputError, match="one of the inputs"):
         lmphos.run(tmp_path / "psms.parquet", outdir=tmp_path, **inputs[1])
+
+
+def test_a_list_of_sites_runs_too(inputs, tmp_path):
+    listed = pd.DataFrame({"protein": ["P04637", "P16949"], "position": [15, 16]})
+    sites = lmphos.run(listed, outdir=tmp_path, **inputs[1])
+    assert sites.site_group.dropna().str[-9:].tolist() == ["HUMAN:S15", "HUMAN:S16"]
+    assert len(pd.read_parquet(tmp_path / "evidence.parquet")) == 2
