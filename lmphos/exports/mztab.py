@@ -25,6 +25,7 @@ _UNIMOD = {
     **{"Label:13C(6)": 188, "iTRAQ4plex": 214, "Label:13C(6)15N(2)": 259},
     **{"Label:13C(6)15N(4)": 267, "Ammonia-loss": 385, "Label:2H(4)": 481, "iTRAQ8plex": 730},
     **{"TMT6plex": 737, "TMT": 739, "TMTpro": 2016},
+    **{"Deamidation": 7, "Carbamidomethylation": 4, "TMT10plex": 737, "TMT16plex": 2016},
 }
 _BY_NAME = {name.lower(): f"UNIMOD:{number}" for name, number in _UNIMOD.items()}
 _NAMES = {f"UNIMOD:{number}": name for name, number in reversed(_UNIMOD.items())}

@@ -148,6 +148,20 @@ def test_a_file_whose_decoys_were_thinned_keeps_its_q_values(pin):
     check_kept(read[~read.is_decoy | (read.index % 5 == 0)], "fewer decoys")
 
 
+def test_a_dia_report_keeps_its_ranking(rows):
+    report = generic(rows, q=np.linspace(0, 0.1, len(rows)))
+    report = pd.DataFrame(
+        {
+            "Run": "a",
+            "Precursor.Id": rows.index.astype(str),
+            "Modified.Sequence": report.peptidoform.str.replace("[Phospho]", "(UniMod:21)"),
+            "Protein.Ids": report.proteins,
+            "Q.Value": report.q,
+        }
+    )
+    check_kept(report, "DIA")
+
+
 def test_with_no_gain_the_ranking_is_kept():
     rows = search(separation=12)
     check_kept(generic(rows, score=rows.xcorr), "no gain")

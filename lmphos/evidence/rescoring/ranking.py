@@ -73,14 +73,16 @@ class Search:
         elution = elution_errors(self.psms, ~self.is_decoy & (by_engine <= _CONFIDENT), folds)
         score, unfair = self._learn(prior, elution, folds)
         q_value = self.q_values(score)
-        before, after = self.n_phospho(by_engine, fdr), self.n_phospho(q_value, fdr)
+        too_lenient = self._lets_in_false_phosphopeptides(fdr)
+        kept = np.maximum(by_engine, self.q_value) if too_lenient else self.q_value
+        before = max(self.n_phospho(by_engine, fdr), self.n_phospho(kept, fdr))
+        after = self.n_phospho(q_value, fdr)
         if after > before * (1 + _LEAST_GAIN):
             return Ranking("", score, q_value, elution, unfair)
         reason = f"no gain: {after:,} phospho-PSMs against the engine's {before:,}"
-        if self._lets_in_false_phosphopeptides(fdr):
+        if too_lenient:
             reason += "; its q-values were too low for phosphopeptides, and were computed again"
-            return Ranking(reason, None, np.maximum(by_engine, self.q_value), elution, unfair)
-        return Ranking(reason, None, None, elution, unfair)
+        return Ranking(reason, None, kept if too_lenient else None, elution, unfair)
 
     def q_values(self, score: Floats) -> Floats:
         """Phosphopeptides compete among themselves, and so do the rest."""

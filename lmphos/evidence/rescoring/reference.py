@@ -7,7 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lmphos.evidence.rescoring.composition import composition_terms, count_residues, least_squares
+from lmphos.evidence.rescoring.composition import (
+    AMINO_ACIDS,
+    composition_terms,
+    count_residues,
+    least_squares,
+)
 from lmphos.proteins.digestion import (
     PROTEASES,
     TRYPSIN,
@@ -25,6 +30,9 @@ _MOST_PHOSPHATES = 3  # a peptide with more is scored as if it had this many
 _MOST_MISSED = 2  # likewise for missed cleavages
 _REFERENCE_PEPTIDES = 100_000
 _STRATA, _SMALLEST_STRATUM = 8, 500
+_KINDS = np.array(
+    [[float(a in kind) for kind in ("S", "T", "P", "R", "DE", "K", "CFILMVW")] for a in AMINO_ACIDS]
+)
 _SEARCH_ENZYMES = (
     *PROTEASES,
     TRYPSIN._replace(never_before=""),
@@ -106,9 +114,13 @@ def _placement_odds(peptides: Peptides, k: int) -> Floats:
 def _terms(peptides: Peptides) -> Floats:
     layout, starts, ends = peptides.proteins.layout, peptides.starts, peptides.ends
     counts = count_residues(layout.text, starts, ends)
+    by_kind = counts @ _KINDS
+    shares, pairs = by_kind / (ends - starts)[:, None], np.triu_indices(_KINDS.shape[1])
     return np.column_stack(
         [
             composition_terms(counts, ends - starts),
+            10 * shares[:, pairs[0]] * shares[:, pairs[1]],  # a motif takes two kinds of residue
+            np.log(by_kind[:, 2:5] + 0.5),
             np.log(np.cumsum(counts[:, :3], axis=1) + 0.5),
             np.log(np.maximum(counts[:, :3].sum(axis=1) - 2, 0) + 0.5),
             np.isin(starts, layout.starts),
