@@ -34,7 +34,10 @@ def with_alternatives(
     firsts = np.zeros(n_groups, np.int64)
     firsts[groups] = np.arange(len(groups))
     group_rows = members.rows[firsts]
-    turns = np.arange(n_groups) - np.searchsorted(group_rows, group_rows)
+    # In each peptide, groups with fewer members choose first.
+    turns = np.empty(n_groups, np.int64)
+    order = np.argsort(place_keys(group_rows, np.bincount(groups)), kind="stable")
+    turns[order] = np.arange(n_groups) - np.searchsorted(group_rows, group_rows)
     if turns.max() > MAX_PEPTIDE_RESIDUES:
         peptides.fail(group_rows[turns.argmax()], "more modifications than a peptide can hold")
 

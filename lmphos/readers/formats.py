@@ -120,8 +120,7 @@ def _open_text(path: Path, format: str | None) -> tuple[str, Sheet]:
     fitting = [(h, found) for h, found in recognized if found and format in (None, found)]
     if format in TABLES:
         fitting = [(h, format) for h in headers if TABLES[format].recognizes(h.keys)]
-    # A title may hold a column's name, but has fewer cells than the header.
-    header, found = max(fitting, key=lambda pair: len(pair[0].keys), default=(None, format))
+    header, found = max(fitting, key=lambda pair: _likelihood(pair[0]), default=(None, format))
     if found == STORED:
         raise InputError(
             f"{name} is a table of PSMs that lmphos wrote as text; only Parquet can be read back"
@@ -133,12 +132,17 @@ def _open_text(path: Path, format: str | None) -> tuple[str, Sheet]:
             delimiter = first.delimiter if len(first.cells) > 1 else " "
             header, found = Header(first.line - 1, delimiter, ["protein", "position"]), "sites"
         else:
-            header = max([first, *headers], key=lambda h: len(h.keys) * (h.delimiter != " "))
+            header = max([first, *headers], key=_likelihood)
     if found is None:
         if head.lstrip().startswith(">"):
             raise InputError(f"{name} is FASTA, not search results")
         raise _unknown(name, header.cells)
     return found, open_delimited(path, name, header, TABLES[found].list_column)
+
+
+def _likelihood(header: Header) -> tuple[bool, int]:
+    """A title may hold a column's name, but has spaces between its words, or fewer cells."""
+    return header.delimiter != " ", len(header.keys)
 
 
 def _unknown(name: str, titles: list[str]) -> InputError:

@@ -133,14 +133,16 @@ def read_msstats(sheet: Sheet) -> Draft:
             is_transfer = np.isin(np.arange(len(rows)), marks.rows) & ~is_localized[is_seen]
             rows = draft.skip(rows, is_transfer, "match_between_runs")
         written = rows.text("peptide")
-        precursors = pc.binary_join_element_wise(written, rows.text("charge").fill_null(""), "/")
+        charges = rows.integers("charge")
+        precursors = pc.binary_join_element_wise(
+            written, charges.cast(pa.string()).fill_null(""), "/"
+        )
         draft.add(
             rows,
             _localized(parse_peptides(written, rows.fail), rows, localizers),
             run=run_names(rows.text("run")),
             spectrum=precursors,
-            match_id=precursors,
-            charge=rows.integers("charge"),
+            charge=charges,
             proteins=rows.lists("proteins"),
         )
     return draft

@@ -1,9 +1,13 @@
 """The generic table: `peptidoform` in ProForma, and whatever else is known."""
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from lmphos.readers.draft import Draft, Format
 from lmphos.readers.notation import parse_peptides
 from lmphos.readers.scores import Ranking
-from lmphos.tables.sheet import Sheet
+from lmphos.tables.sheet import Rows, Sheet, split_names
+from lmphos.tables.text_columns import holds
 
 _ROLES = {
     "peptide": ["peptidoform"],
@@ -11,7 +15,7 @@ _ROLES = {
     "spectrum": ["spectrum", "spectrum_id"],
     "charge": ["charge"],
     "time": ["retention_time"],
-    "proteins": ["proteins", "protein"],
+    "proteins": ["proteins", "protein", "protein_list"],
     "score": ["score"],
     "q": ["q_value"],
     "pep": ["pep", "posterior_error_probability"],
@@ -34,7 +38,7 @@ def read(sheet: Sheet) -> Draft:
             spectrum=rows.text("spectrum"),
             charge=rows.integers("charge"),
             retention_time=rows.numbers("time"),
-            proteins=rows.lists("proteins"),
+            proteins=_proteins(rows),
             engine_q_value=rows.fractions("q"),
             engine_pep=rows.fractions("pep"),
             rank=rows.integers("rank"),
@@ -42,6 +46,15 @@ def read(sheet: Sheet) -> Draft:
             is_contaminant=rows.flags("contaminant"),
         )
     return draft
+
+
+def _proteins(rows: Rows) -> pa.Array:
+    lists = rows.lists("proteins")
+    if not holds(lists.flatten(), "["):
+        return lists
+    # pandas and psm_utils write a list as `['P1', 'P2']`.
+    text = pc.replace_substring_regex(pc.binary_join(lists, ";"), r"^\[\]$|^\['|'\]$|',? '", ";")
+    return split_names(text, ";")
 
 
 GENERIC = Format(lambda keys: "peptidoform" in keys, read)

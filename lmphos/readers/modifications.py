@@ -20,7 +20,7 @@ _PHOSPHATE_NAME = re.compile(
     """
 )
 _MASS = re.compile(r"(?i)(?:obs:|u:|m:)?([+-]?)(\d{1,6})(?:[.,](\d*))?")
-_SITE_SUFFIX = re.compile(r"\s+\((?:[A-Z]+|[^()]*(?i:term)[^()]*)\)$")
+_SITE_SUFFIX = re.compile(r" \((?:[A-Z]{1,26}|[^()]{0,20}(?i:term)[^()]{0,20})\)$")
 _SHORT_NAMES = {"ox": "Oxidation", "ac": "Acetyl", "de": "Deamidated", "cam": "Carbamidomethyl"}
 
 # Monoisotopic. `n` and `c` are the hydrogen and hydroxyl at the termini.

@@ -59,7 +59,7 @@ NOTATIONS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (rf"^(?:{_TAG}(?:\^\d\d?)?)+\?", _unplaced),  # [Phospho]^2?ASTK
     (rf"\(((?:[A-Z](?:{_TAG})*)+)\)((?:{_TAG})+)", _spread_range),
     _outside_tags(r"\s()", ""),
-    (r"^[a-z]+(?:(?:\[[^\[\]]*\]|\([^()]*\))+[a-z]*)*$", lambda m: _in_capitals(m[0])),
+    (rf"^(?!n\[)[a-z](?:[a-z]|{_ANY_TAG})*$", lambda m: _in_capitals(m[0])),
     _outside_tags(r"p([STY])", r"\1[Phospho]"),  # ApSTK
     _outside_tags(r"([+-]\d+(?:\.\d+)?)", r"[\1]"),  # AS+79.966TK
 ]
@@ -214,9 +214,21 @@ def _with_groups(
     if (members.labels < 0).any():
         row = members.rows[members.labels < 0][0]
         peptides.fail(row, f"a group in {written[row].as_py()[:80]!r} names no modification")
-    peptides = with_alternatives(
-        peptides, members, groups, values[codes[is_grouped]], has_name[is_grouped]
+    values, is_preferred = values[codes[is_grouped]], has_name[is_grouped]
+    n_named = np.bincount(groups, is_preferred)
+    if (is_over := np.bincount(groups, np.nan_to_num(values).clip(0, 1)) > n_named + 0.5).any():
+        row = members.rows[firsts[is_over][0]]
+        cause = "add up to more than its modifications; write the name on each site that has one"
+        peptides.fail(row, f"the probabilities in {written[row].as_py()[:80]!r} {cause}")
+    # A group that has the name on several members stands for that many modifications.
+    is_further = is_preferred.copy()
+    is_further[np.flatnonzero(is_preferred)[group_nearly_sorted(groups[is_preferred])[1]]] = False
+    further = members[is_further]
+    further = replace(
+        further, positions=np.where(np.isnan(values[is_further]), ANYWHERE, further.positions)
     )
+    peptides = replace(peptides, marks=peptides.marks + further)
+    peptides = with_alternatives(peptides, members, groups, values, is_preferred)
 
     # ProForma with groups of phosphates is kept, if later steps can read it as it is.
     size, (text, offsets) = len(peptides), bytes_of(written)

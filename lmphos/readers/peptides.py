@@ -222,6 +222,7 @@ class Peptides:
         has_list = any_by(rows, is_listed, size)
         names_places = any_by(rows, is_listed & ~has_number, size)
         is_complete = names_places | (has_list & (explained >= counts - _ROUNDING))
+        is_complete &= np.bincount(rows[assigned | is_listed], minlength=size) >= counts
         is_kept = (counts > 0)[rows] & (assigned | is_listed | ~is_complete[rows])
 
         kinds = np.select(

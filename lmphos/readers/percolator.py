@@ -111,7 +111,7 @@ def _spectrum_columns(rows: Rows) -> dict[str, pa.Array]:
             run = each_distinct(run, lambda r: f"{Path(rows.name).name}:{r}" if r.isdigit() else r)
             break
     run = run_names(pc.coalesce(rows.text("file"), run))
-    scan = pc.coalesce(rows.text("scan"), scan, identifiers)
+    scan = pc.coalesce(rows.integers("scan").cast(pa.string()), scan, identifiers)
     if run.null_count and "mass" in rows:
         # The file may join several runs. Percolator then tells spectra apart by their mass.
         with_mass = pc.binary_join_element_wise(scan, rows.text("mass"), " at ")

@@ -18,7 +18,7 @@ from lmphos.readers.modifications import PHOSPHO, proforma_name
 from lmphos.readers.mztab_modifications import with_modifications
 from lmphos.readers.notation import parse_peptides
 from lmphos.readers.peptides import Peptides, SiteValues
-from lmphos.readers.scores import Ranking, first_given, is_about_match, is_q_value
+from lmphos.readers.scores import MAX_SCORES, Ranking, first_given, is_about_match, is_q_value
 from lmphos.tables.arrays import Floats, Indexes, encode, flags_of, numbers_of
 from lmphos.tables.sheet import (
     Rows,
@@ -112,10 +112,10 @@ def _named_values(rows: Rows, role: str) -> dict[str, pa.Array]:
         return {}
     codes, distinct = encode(names)
     values, columns = values.cast(pa.string()), {}
-    for code, name in enumerate(distinct.to_pylist()):
+    for code in np.argsort(-np.bincount(codes), kind="stable")[:MAX_SCORES]:
         places = np.full(len(rows), -1)
         places[owners[codes == code]] = np.flatnonzero(codes == code)
-        columns[str(name)] = values.take(pa.array(places, mask=places < 0))
+        columns[str(distinct[code].as_py())] = values.take(pa.array(places, mask=places < 0))
     return columns
 
 

@@ -11,6 +11,8 @@ from lmphos.tables.fdr import q_values
 from lmphos.tables.psms import DEFAULT_FDR
 from lmphos.tables.sheet import column_key
 
+MAX_SCORES = 200  # kinds in one file; of more, the commonest are kept
+
 _SAMPLE_ROWS = 100_000
 
 # OpenMS names some scores by their PSI-MS accession alone.

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from lmphos.readers.draft import Draft, Format, each_distinct
 from lmphos.readers.modifications import PHOSPHO, proforma_name
 from lmphos.tables.arrays import flags_of
-from lmphos.tables.sheet import Rows, Sheet, as_text, column_key, list_array
+from lmphos.tables.sheet import Rows, Sheet, as_text, column_key, list_array, without_grouping
 
 _ROLES = {
     "proteins": [
@@ -32,7 +32,7 @@ _PROTEIN_KEYS, _POSITION_KEYS = (
 _SITE = r"(?i)^p?(?P<residue>[A-Z]|Ser|Thr|Tyr)?-?(?P<position>\d{1,9})(?:\.0)?(?:-p)?$"
 _LETTERS = {"SER": "S", "THR": "T", "TYR": "Y"}
 # A first line such as `P04637<tab>15`: a list with no header.
-BARE_LINE = re.compile(r'"?[^\s,;"]*\d[^\s,;"]*"?[\t,; ]\s*"?p?[STY]?\d{1,6}"?\s*')
+BARE_LINE = re.compile(r'"?[^\s,;"]{0,99}\d[^\s,;"]{0,99}"?[\t,; ]\s*"?p?[STY]?\d{1,6}"?\s*')
 
 
 def skip_other_residues(draft: Draft, rows: Rows, residues: pa.Array) -> Rows:
@@ -46,7 +46,7 @@ def _sites(rows: Rows, role: str) -> tuple[np.ndarray, pa.Array, pa.Array]:
     """For each site in a cell such as `15;20` or `S15`: its row, residue and position."""
     lists = rows.lists(role)
     owners = pc.list_parent_indices(lists).to_numpy()
-    parts = pc.extract_regex(lists.flatten(), _SITE)
+    parts = pc.extract_regex(without_grouping(lists.flatten()), _SITE)
     residues, digits = map(as_text, parts.flatten())
     positions = digits.cast(pa.int32())
     is_bad = np.zeros(len(rows), bool)

@@ -13,6 +13,7 @@ from lxml import etree
 from lmphos.errors import InputError
 from lmphos.readers.notation import parse_peptides
 from lmphos.readers.peptides import Peptides, SiteValues
+from lmphos.readers.scores import MAX_SCORES
 from lmphos.tables.arrays import Floats
 from lmphos.tables.opening import open_input
 from lmphos.tables.sheet import Rows, as_text, parse_numbers
@@ -77,9 +78,10 @@ class Matches:
 
     def cells(self) -> dict[str, pa.Array]:
         numbers = range(len(self.records))
+        commonest = sorted(self.named.items(), key=lambda item: -len(item[1]))[:MAX_SCORES]
         return {
             name: as_text(pa.array(list(map(values.get, numbers)), pa.string()))
-            for name, values in self.named.items()
+            for name, values in commonest
         }
 
     @staticmethod

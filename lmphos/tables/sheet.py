@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
 
@@ -14,7 +15,7 @@ import pyarrow.parquet as pq
 
 from lmphos.errors import InputError
 from lmphos.tables.arrays import Flags, Floats, encode, flags_of, numbers_of
-from lmphos.tables.text_columns import bytes_of
+from lmphos.tables.text_columns import bytes_of, holds
 
 BATCH_ROWS = 65_536
 
@@ -22,6 +23,7 @@ _STARTS_MISSING = np.isin(np.arange(256), list(b"Nn#<"))
 _MISSING = pa.array(["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None"])
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
+_GROUP_MARKS = ",. \u00a0\u202f"
 _TRUE = {"true", "t", "yes", "y", "1", "1.0", "+", "x", "wahr", "vrai", "decoy"}
 _FALSE = {"false", "f", "no", "n", "0", "0.0", "-", "falsch", "faux", "target", "target+decoy"}
 
@@ -74,6 +76,16 @@ def parse_numbers(text: pa.Array) -> tuple[Floats, Flags]:
     is_number = pc.match_substring_regex(text, _NUMBER)
     values = numbers_of(pc.if_else(is_number, text, None))
     return np.where(is_percent, values / 100, values), flags_of(pc.invert(is_number))
+
+
+def without_grouping(text: pa.Array) -> pa.Array:
+    """Whole numbers such as `1,234`, `1 234` and `1.234`, as digits. `2.000` alone is left as 2."""
+    if not any(holds(text, mark) for mark in _GROUP_MARKS):
+        return text
+    is_grouped = pc.match_substring_regex(text, rf"^[1-9]\d{{0,2}}([{_GROUP_MARKS}]\d{{3}})+$")
+    if pc.all(pc.match_substring_regex(text, r"^\d+[.,]000$")).as_py():
+        return text
+    return pc.if_else(is_grouped, pc.replace_substring_regex(text, r"\D", ""), text)
 
 
 @dataclass(frozen=True)
@@ -132,7 +144,9 @@ class Rows:
         return values
 
     def integers(self, role: str) -> pa.Array:
-        values = self.numbers(role)
+        is_text = role in self and pa.types.is_string(self.columns[role].type)
+        rows = self.replacing(role, without_grouping(self.columns[role])) if is_text else self
+        values = rows.numbers(role)
         is_missing = np.isnan(values)
         whole = np.where(is_missing, 0, values)
         self.refuse(role, (whole != np.round(whole)) | (abs(whole) >= 2**31), "a whole number")
@@ -202,10 +216,16 @@ class Sheet:
 
         return cls(name, header, read)
 
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for index, title in enumerate(self.header):
+            places.setdefault(column_key(title), []).append(index)
+        return places
+
     def find(self, *names: str) -> int | None:
-        keys = [column_key(title) for title in self.header]
         for name in names:
-            found = [index for index, key in enumerate(keys) if key == column_key(name)]
+            found = self._places.get(column_key(name), [])
             # `Proteins` is not `# Proteins`.
             exact = [index for index in found if self.header[index].lower() == name.lower()]
             if len(exact or found) > 1:

@@ -58,6 +58,11 @@ def test_names_tell_decoys_and_contaminants(read):
     assert found["is_contaminant"] == [False, False, True, False, False, False]
 
 
+def test_proteins_may_be_lists_or_what_pandas_writes_for_them(read):
+    for cells in ([["P1", "P2"], []], ["['P1', 'P2']", "[]"], ["P1; P2;", None]):
+        assert read(table(proteins=cells))["proteins"] == [["P1", "P2"], []]
+
+
 @pytest.mark.parametrize(
     ("frame", "cause"),
     [

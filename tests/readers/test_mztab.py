@@ -72,6 +72,13 @@ def test_alternatives(read):
     assert found.probabilities[3] == {2: 0.9, 3: 0.5, 4: 0.6}
 
 
+def test_no_phosphate_is_lost_where_groups_overlap(read):
+    overlapping = f"2{term(0.6)}|3{term(0.4)}-UNIMOD:21,2{term(0.4)}-UNIMOD:21"
+    found = read(document(overlapping, ",".join(["2|4-UNIMOD:21"] * 3)))
+    assert (found["n_phosphates"], found.assigned[0]) == ([2, 3], [2, 3])
+    assert len(found["candidates"][1]) == 4
+
+
 def test_a_bracketed_value_is_read_by_its_term(read):
     rate, percent = "MS:1002380, false localization rate", 'MS:1001971, "phosphoRS, sites"'
     terms = [term(0.0, rate), term(0.9, rate), term(0.2, percent), term(0.99, ", delta")]

@@ -72,6 +72,12 @@ def test_groups_keep_their_probabilities_and_their_text(parse):
     assert found["n_phosphates"] == [1, 2, 2, 1]
 
 
+def test_each_named_member_of_a_group_is_a_phosphate(parse):
+    found = parse("AS[Phospho#g(0.9)]T[#g(0.2)]S[Phospho#g(0.9)]K")
+    assert (found["n_phosphates"], found.assigned) == ([2], [[2, 4]])
+    assert found.probabilities == [{2: 0.9, 3: 0.2, 4: 0.9}]
+
+
 @pytest.mark.parametrize(
     ("written", "offsets", "n"),
     [
@@ -106,6 +112,7 @@ def test_phosphate_on_another_residue_is_counted_and_is_no_site(parse):
         ("AS(0.6)T(0.4)K", "probabilities"),
         ("AS[#g1(0.6)]T[#g1(0.4)]K", "names no modification"),
         ("AS[Phospho#g1(60)]T[#g1(40)]K", "from 0 to 1"),
+        ("S[Phospho#g(0.9)]T[#g(0.9)]Y[#g(0.2)]", "add up to more"),
         ("A" * 1001, "over 1,000"),
     ],
 )

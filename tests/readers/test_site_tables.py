@@ -7,7 +7,7 @@ from lmphos.errors import InputError
     "text",
     [
         "protein | position\nP04637 | 15\nP1 | 7",
-        "My sites\n\nUniProt;Site\nP04637;S15\nP1;pT7",
+        "My protein site list\n\nUniProt;Site\nP04637;S15\nP1;pT7",
         "P04637 | 15\nP1 | 7",
         "P04637 S15\nP1 T7",
     ],

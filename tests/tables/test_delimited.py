@@ -72,6 +72,13 @@ def test_faults(tmp_path, content, cause):
         rows_of(path)
 
 
+def test_whole_numbers_may_have_their_digits_grouped():
+    table = pa.table({"scan": ["23,620", "23.000", "1 234", "7"], "charge": ["2.000"] * 4})
+    (rows,) = Sheet.of_table("table", table).batches({"scan": ["scan"], "charge": ["charge"]})
+    assert rows.integers("scan").to_pylist() == [23620, 23000, 1234, 7]
+    assert rows.integers("charge").to_pylist() == [2] * 4
+
+
 def test_a_line_past_the_limit_is_refused(tmp_path):
     (path := tmp_path / "table").write_text(CLEAN + "x" * (delimited.MAX_LINE_CHARACTERS + 1))
     with pytest.raises(InputError, match="over 8,000,000 characters"):
