@@ -216,7 +216,7 @@ def _with_groups(
         peptides.fail(row, f"a group in {written[row].as_py()[:80]!r} names no modification")
     values, is_preferred = values[codes[is_grouped]], has_name[is_grouped]
     n_named = np.bincount(groups, is_preferred)
-    if (is_over := np.bincount(groups, np.nan_to_num(values).clip(0, 1)) > n_named + 0.5).any():
+    if (is_over := np.bincount(groups, np.where(values <= 1, values, 0)) > n_named + 0.5).any():
         row = members.rows[firsts[is_over][0]]
         cause = "add up to more than its modifications; write the name on each site that has one"
         peptides.fail(row, f"the probabilities in {written[row].as_py()[:80]!r} {cause}")

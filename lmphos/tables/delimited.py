@@ -19,15 +19,16 @@ from lmphos.tables.opening import open_input
 from lmphos.tables.sheet import Sheet, column_key
 from lmphos.tables.text_columns import Bytes, pieces, strings_of
 
-MAX_LINE_CHARACTERS = 8_000_000  # also the size of a block
+MAX_LINE_CHARACTERS = 8_000_000
 MAX_TITLE_LINES = 100
 DELIMITERS = "\t,;| "
 
+_BLOCK_CHARACTERS = 4_000_000  # under the limit, so only a block's last line can pass it
 _HEAD_CHARACTERS = 1_000_000
 _MAX_LINES_IN_A_CELL = 100
 
 
-def read_blocks(path: Path, name: str, size: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
+def read_blocks(path: Path, name: str, size: int = _BLOCK_CHARACTERS) -> Iterator[str]:
     """The text, in pieces that end where a line does. Only the last may lack its newline."""
     with open_input(path, name) as file:
         while block := file.read(size):
@@ -166,11 +167,11 @@ class _Parser:
         self.last_is_short, self.last_is_ended = False, block.endswith("\n")
         if not self.last_is_ended:
             block += "\n"
-        if '"' in block or self.delimiter == " ":
-            columns = self._parse_quoted(block) or self._split(
-                self._unquoted(block), "\x1f", "\x1e"
-            )
-        else:
+        is_quoted = '"' in block or self.delimiter == " "
+        columns = self._parse_regular(block, is_quoted) if is_quoted or not self.overflows else None
+        if columns is None and is_quoted:
+            columns = self._split(self._unquoted(block), "\x1f", "\x1e")
+        elif columns is None:
             columns = self._split(block, self.delimiter, "\n")
         self.n_rows += len(columns[0])
         return columns
@@ -183,7 +184,7 @@ class _Parser:
                 "the header"
             )
 
-    def _parse_quoted(self, block: str) -> list[pa.Array] | None:
+    def _parse_regular(self, block: str, is_quoted: bool) -> list[pa.Array] | None:
         """None unless each line is one full row of data."""
         names = [str(index) for index in range(len(self.header))]
         included = [names[index] for index in self.wanted]
@@ -203,17 +204,18 @@ class _Parser:
             )
         except pa.ArrowInvalid:
             return None
-        if len(table) != data.count(b"\n") or data.count(b'"') % 2:
+        if is_quoted and (len(table) != data.count(b"\n") or data.count(b'"') % 2):
             return None
         columns = [column.combine_chunks() for column in table.columns]
         is_empty = np.ones(len(table), bool)
         for column in columns:
-            if pc.starts_with(column, ' "').true_count:
+            if is_quoted and pc.starts_with(column, ' "').true_count:
                 return None
             if is_empty.any():
                 is_empty &= pc.binary_length(pc.ascii_trim_whitespace(column)).to_numpy() == 0
         repeats_header = pc.equal(columns[-1], self.header[self.wanted[-1]] or "\n").true_count
-        return None if is_empty.any() or repeats_header else columns
+        has_comment = pc.starts_with(columns[0], "#").true_count
+        return None if is_empty.any() or repeats_header or has_comment else columns
 
     def _unquoted(self, block: str) -> str:
         """With ASCII's own separators of cells and rows, which need no quotes."""
