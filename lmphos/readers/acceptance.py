@@ -226,7 +226,8 @@ def _ranked(
         }
         rankings = [found] if (found := meanings.ranking_by_decoys(usable, is_decoy)) else []
     given, score = np.full((2, len(is_decoy)), np.nan)
-    pools, names = np.zeros(len(is_decoy), np.int64), []
+    pools = np.zeros(len(is_decoy), np.int64)
+    names: list[str] = []
     for ranking in rankings:
         values = scores[ranking.name]
         if (is_new := np.isnan(given) & ~np.isnan(values)).any():
@@ -258,7 +259,10 @@ def _features(scores: Mapping[str, Floats], size: int, keep_all: bool) -> pa.Chu
         values = np.column_stack([scores[name][start : start + BATCH_ROWS] for name in names])
         keys, is_given = all_keys[: values.size], ~np.isnan(values)
         if is_given.all():
-            offsets, items = np.arange(0, values.size + 1, len(names), np.int32), values.ravel()
+            offsets, items = (
+                np.arange(0, values.size + 1, len(names), dtype=np.int32),
+                values.ravel(),
+            )
         else:
             offsets, items = offsets_of(is_given.nonzero()[0], len(values)), values[is_given]
             keys = keys.filter(is_given.ravel())

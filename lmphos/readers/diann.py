@@ -41,7 +41,12 @@ def read(sheet: Sheet) -> Draft:
     for names in (_ROLES["peptide"], _ROLES["run"], ["Q.Value"]):
         sheet.require(names, remedy)
     titles = [title for title in _PRECURSOR_Q + _PEPTIDOFORM_Q if sheet.has(title)]
-    draft = Draft(is_dia=True, is_filtered=True, repeat_reason="repeated_precursor")
+    draft = Draft(
+        is_dia=True,
+        is_filtered=True,
+        repeat_reason="repeated_precursor",
+        localization_advice="search with peptidoform scoring, which adds Site.Occupancy.Probabilities",
+    )
     q_parts: list[dict[str, Floats]] = []
     for batch in sheet.batches(_ROLES | {title: [title] for title in titles}):
         rows = draft.having(batch, "peptide")
@@ -96,9 +101,6 @@ def _localized(peptides: Peptides, rows: Rows) -> Peptides:
 
 
 REPORT = Format(
-    lambda keys: (
-        bool(keys & {"precursorid", "strippedsequence"})
-        and bool(keys & {"modifiedsequence", "qvalue", "proteingroup"})
-    ),
+    lambda keys: "precursorid" in keys or {"strippedsequence", "qvalue"} <= keys,
     read,
 )

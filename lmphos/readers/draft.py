@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ from lmphos.tables.psms import PSMS
 from lmphos.tables.results import SITE_ROWS
 from lmphos.tables.sheet import Rows, Sheet
 
-Column = pa.Array | np.ndarray | None
+Column: TypeAlias = "pa.Array | np.ndarray | None"
 
 # Beside the PSM table's own columns, a reader may give these.
 _PARTS = pa.schema(
@@ -40,6 +41,7 @@ class Draft:
     is_site_table: bool = False
     repeat_reason: str | None = None  # where several rows may give one match
     q_value_name: str = "the engine's q-value"
+    localization_advice: str = ""  # for a file that turns out to have none
     ranking: Ranking | None = None  # where the format fixes it
     ranks_by_decoys: bool = False  # the scores' names say nothing
     parts: list[pa.Table] = field(default_factory=list)

@@ -54,7 +54,11 @@ def read_psms(sheet: Sheet) -> Draft:
     sheet.require(_PSM_ROLES["peptide"], remedy)
     sheet.require(_PSM_ROLES["assigned"] + _PSM_ROLES["modified"], remedy)
     localizers = _localizers(sheet)
-    draft = Draft(is_filtered=True, ranking=Ranking("Hyperscore", 1))
+    draft = Draft(
+        is_filtered=True,
+        ranking=Ranking("Hyperscore", 1),
+        localization_advice="run PTMProphet in the Validation tab, which adds the column STY:79.9663",
+    )
     for batch in sheet.batches(_PSM_ROLES | localizers):
         rows = draft.having(batch, "peptide")
         if "assigned" in rows:

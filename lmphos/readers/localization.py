@@ -109,9 +109,9 @@ def _dictionary(peptides: Peptides, written: pa.Array, usual_base: int) -> SiteV
 def with_localizers(peptides: Peptides, cells: Mapping[str, pa.Array]) -> tuple[Peptides, Floats]:
     """Applies the columns whose names end in `LOCALIZER_KEYS`. Also gives each PSM's FLR."""
     found = {
-        key[0]: as_text(text)
+        ending[0]: as_text(text)
         for name, text in cells.items()
-        if (key := re.search(rf"(?:{LOCALIZER_KEYS})$", column_key(name)))
+        if (ending := re.search(rf"(?:{LOCALIZER_KEYS})$", column_key(name)))
     }
     for key, text in found.items():
         if key == "phosphorssiteprobs":

@@ -46,7 +46,11 @@ _PROBABILITIES = r"phospho(?:rylation)?[a-z]{0,8}probabilities"
 def read_psms(sheet: Sheet) -> Draft:
     sheet.require(_PSM_ROLES["peptide"], "give evidence.txt or msms.txt as MaxQuant wrote it")
     localizers = sheet.matching(_PROBABILITIES)
-    draft = Draft(is_filtered=True, ranking=Ranking("Score", 1))
+    draft = Draft(
+        is_filtered=True,
+        ranking=Ranking("Score", 1),
+        localization_advice="keep the column 'Phospho (STY) Probabilities'",
+    )
     for batch in sheet.batches(_PSM_ROLES | {title: [title] for title in localizers}):
         is_transfer = flags_of(pc.match_substring(batch.text("type"), "MATCH", ignore_case=True))
         if "type" not in batch and "scan" in batch:

@@ -44,7 +44,7 @@ def proforma_name(written: str, residue: str) -> str:
     """`Phospho` for every spelling of a phosphate; anything else as ProForma writes it."""
     text = written.strip()
     if mass := _MASS.fullmatch(text):
-        return _name_of_mass(*mass.groups(""), residue)
+        return _name_of_mass(mass, residue)
     if any(_is_phosphate(part.strip(), residue) for part in text.split("|")[:2]):
         return PHOSPHO
     text = _SITE_SUFFIX.sub("", text)
@@ -63,11 +63,12 @@ def whole_mass_name(written: str, residue: str) -> str:
 
 def _is_phosphate(text: str, residue: str) -> bool:
     if mass := _MASS.fullmatch(text):
-        return _name_of_mass(*mass.groups(""), residue) == PHOSPHO
+        return _name_of_mass(mass, residue) == PHOSPHO
     return bool(_PHOSPHATE_NAME.fullmatch(text))
 
 
-def _name_of_mass(sign: str, whole: str, decimals: str, residue: str) -> str:
+def _name_of_mass(written: re.Match[str], residue: str) -> str:
+    sign, whole, decimals = written.groups("")
     mass = float(f"{sign}{whole}.{decimals}")
     if not sign and residue in RESIDUE_MASSES:
         shift = mass - RESIDUE_MASSES[residue]

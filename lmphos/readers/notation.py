@@ -38,7 +38,7 @@ def _spread_range(found: re.Match[str]) -> str:
     text = found[1]
     for number, tag in enumerate(re.findall(_TAG, found[2])):
         name = f"#range{found.start()}x{number}"
-        members = re.sub(rf"({_TAG})|[A-Z]", lambda m, n=name: m[1] or f"{m[0]}[{n}]", text)  # type: ignore[misc]
+        members = re.sub(rf"({_TAG})|[A-Z]", lambda m, n=name: m[1] or f"{m[0]}[{n}]", text)
         text = members.replace(f"[{name}]", f"{tag[:-1]}{name}]", 1)
     return text
 

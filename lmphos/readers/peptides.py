@@ -179,7 +179,9 @@ class Peptides:
 
     def columns(self, notes: Counter[str]) -> dict[str, pa.Array]:
         if (self.lengths > MAX_PEPTIDE_RESIDUES).any():
-            self.fail(self.lengths.argmax(), f"a peptide is over {MAX_PEPTIDE_RESIDUES:,} residues")
+            self.fail(
+                int(self.lengths.argmax()), f"a peptide is over {MAX_PEPTIDE_RESIDUES:,} residues"
+            )
         marks = self.marks
         keys = place_keys(marks.rows, marks.positions) * len(self.names) + marks.labels
         order = np.argsort(keys, kind="stable")
@@ -202,7 +204,7 @@ class Peptides:
         slots = np.zeros(len(text), np.int32)
         slots[places] = np.arange(len(places))
 
-        def slots_of(given: Marks | SiteValues) -> tuple[Indexes, Flags]:
+        def slots_of(given: Marks | SiteValues) -> tuple[np.ndarray, Flags]:
             is_site = self.is_site(given.rows, given.positions)
             return slots[self._index(given.rows, given.positions)[is_site]], is_site
 

@@ -33,6 +33,7 @@ _ROLES = {
     "Amanda Score": ["Amanda Score"],
 }
 _SCORES = ("Percolator SVMScore", "XCorr", "Ion Score", "Amanda Score")
+_ADVICE = "add the IMP-ptmRS node, and show 'ptmRS: Phospho Site Probabilities' before exporting"
 _LOCALIZER = r"(?:impptmrs|ptmrs|phosphors)(?:[a-z]?\d+)?"
 
 
@@ -44,7 +45,7 @@ def read(sheet: Sheet) -> Draft:
         raise InputError(f"{sheet.name} is a table of peptide groups; export the PSMs table")
     every_site = sheet.matching(rf"{_LOCALIZER}(?:phospho(?:rylation)?(?:sty)?)?siteprobabilities")
     best_sites = sheet.matching(rf"{_LOCALIZER}bestsiteprobabilities")
-    draft = Draft(is_filtered=True)
+    draft = Draft(is_filtered=True, localization_advice=_ADVICE)
     for batch in sheet.batches(_ROLES | {"sites": every_site, "best_sites": best_sites}):
         rows = draft.having(batch, "peptide")
         # Lower case marks any modification, so only the list says which.

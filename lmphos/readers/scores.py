@@ -45,7 +45,7 @@ _RANKING = [
 
 
 def _key(name: str) -> str:
-    accession = re.fullmatch(r"(?i)MS:(\d+)(?:_score)?", name)
+    accession = re.fullmatch(r"(?i)(?:cv_)?MS:(\d+)(?:_score)?", name)
     return column_key(_ACCESSIONS.get(accession[1], name) if accession else name)
 
 

@@ -38,6 +38,7 @@ def read(sheet: Sheet) -> Draft:
         is_dia=True,
         is_filtered=True,
         repeat_reason="fragment_row",
+        localization_advice="turn on PTM localization, and tick EG.PTMLocalizationProbabilities",
         q_value_name="EG.Qvalue",
         ranking=Ranking("EG.Cscore", 1),
     )

@@ -141,6 +141,12 @@ class _Input:
             site_rows, rule = accept_sites(draft, source)
         else:
             psms, rule = accept_psms(draft, self.name, source, fdr)
+            has_phosphates = pc.any(pc.greater(psms["n_phosphates"], 0)).as_py()
+            is_unscored = psms["localization_kind"].null_count == len(psms)
+            if draft.localization_advice and has_phosphates and is_unscored:
+                log.warning(
+                    "%s has no localization probabilities: %s", source, draft.localization_advice
+                )
         file = FileSummary(
             source,
             self.sha256,

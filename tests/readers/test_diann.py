@@ -52,4 +52,4 @@ def test_channels_of_one_precursor_count_once(read):
 
 def test_a_matrix_is_refused(read):
     with pytest.raises(InputError, match="main report"):
-        read(report().drop(columns=["Run", *Q_VALUES]))
+        read(report(**{"Precursor.Id": "ASTMK2"}).drop(columns=["Run", *Q_VALUES]))

@@ -31,6 +31,11 @@ def test_lists_of_positions_and_probabilities(read):
     assert found.probabilities == [{1: 0.86, 3: 0.14}]
 
 
+def test_a_report_with_no_localization_says_how_to_add_it(read, caplog):
+    assert read(f"R.FileName | EG.PrecursorId\na | {PRECURSOR}").assigned == [[1]]
+    assert "tick EG.PTMLocalizationProbabilities" in caplog.text
+
+
 def test_a_missing_column_is_named_with_its_setting(read):
     with pytest.raises(InputError, match=r"no column 'EG.ModifiedSequence': tick it"):
         read(REPORT.replace("EG.PrecursorId", "PEP.StrippedSequence"))
