@@ -114,7 +114,7 @@ def write_disguised(disguise, random, path):
     return disguised
 
 
-def under_disguise(bench, name, disguise, seed):
+def under_disguise(bench, disguise, seed):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "disguised.pin")
         disguised = write_disguised(disguise, np.random.default_rng(seed), path)
@@ -123,31 +123,32 @@ def under_disguise(bench, name, disguise, seed):
     decoys, accepted = phospho & flags_of(psms["is_decoy"]), phospho & flags_of(psms["accepted"])
     disguised = disguised[psms["source_row"].to_numpy() - 1] & phospho
     either = disguised | decoys
-    return (
-        name,
-        f"{roc_auc_score(disguised[either], prior[either]):.3f}",
-        f"{(accepted & disguised).sum() / accepted.sum():.2%}",
-    )
+    auc = roc_auc_score(disguised[either], prior[either])
+    return auc, (accepted & disguised).sum() / accepted.sum()
 
 
-def fairness(bench, seed):
+def fairness(bench, repeats):
     real = Disguises(bench.proteome)
     disguises = {
         "a tryptic peptide of the same length": real.tryptic(0),
         "the same, with up to 2 missed cleavages": real.tryptic(2),
         "the peptide that it was shuffled from": real.unshuffled,
     }
-    print_table(
-        ["a disguised decoy is given", "AUC of `prior`", "disguised among the accepted, at 1%"],
-        (under_disguise(bench, *item, seed) for item in disguises.items()),
-    )
+
+    def row(name):
+        found = [under_disguise(bench, disguises[name], seed) for seed in range(repeats)]
+        aucs, errors = zip(*found, strict=True)
+        return name, ", ".join(f"{a:.3f}" for a in aucs), ", ".join(f"{e:.2%}" for e in errors)
+
+    header = ["a disguised decoy is given", "AUC of `prior`", "disguised among the accepted, at 1%"]
+    print_table(header, map(row, disguises))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--predictions", help="of the human FASTA; otherwise they are made")
-    parser.add_argument("--seed", type=int, default=0, help="for which decoys are disguised")
+    parser.add_argument("--repeats", type=int, default=3, help="of each disguise, on other decoys")
     arguments = parser.parse_args()
     bench = Bench(arguments.predictions)
     gains(bench)
-    fairness(bench, arguments.seed)
+    fairness(bench, arguments.repeats)

@@ -38,7 +38,7 @@ def _from_table(psms: pa.Table) -> dict[str, Column]:
     # Percolator lets the rows of a ScanNr compete, so two runs' spectra must not share one.
     spectra = spectrum_numbers(psms)
     if np.isnan(scans).any() or len(np.unique(scans)) <= spectra.max():
-        scans = spectra + 1.0
+        scans = spectra.astype(np.float64) + 1
     features = engine_features(psms) | {
         "engine_score": numbers_of(psms["score_before"]),
         "precursor_charge": numbers_of(psms["charge"]),

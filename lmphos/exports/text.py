@@ -1,6 +1,7 @@
 """Tab-separated lines with no quoting, as mzTab and Percolator read them."""
 
 from collections.abc import Iterable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -9,18 +10,18 @@ import pyarrow.compute as pc
 from lmphos.tables.stored import PathLike
 from lmphos.tables.writing import atomic
 
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 _ROWS_AT_ONCE = 65_536
 
 
 def cells(column: Column | np.ndarray, missing: str | None = None) -> Column:
     """As text. A tab or line break in a user's text would start a new cell, so it is a space."""
-    column = pa.array(column, from_pandas=True) if isinstance(column, np.ndarray) else column
-    if pa.types.is_boolean(column.type):
-        column = column.cast(pa.int8())
-    text = column.cast(pa.string())
-    if pa.types.is_string(column.type):
+    values = pa.array(column, from_pandas=True) if isinstance(column, np.ndarray) else column
+    if pa.types.is_boolean(values.type):
+        values = values.cast(pa.int8())
+    text = values.cast(pa.string())
+    if pa.types.is_string(values.type):
         text = pc.replace_substring_regex(text, r"[\t\r\n]", " ")
         text = pc.if_else(pc.equal(text, ""), None, text)
     return text if missing is None else text.fill_null(missing)

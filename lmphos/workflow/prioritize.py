@@ -22,6 +22,7 @@ from lmphos.proteins.accessions import (
 )
 from lmphos.proteins.proteome import FastaSource, Proteome, load_proteome
 from lmphos.tables.arrays import Flags, encode, flags_of
+from lmphos.tables.delimited import read_blocks
 from lmphos.tables.predictions import PREDICTIONS
 from lmphos.tables.provenance import describe_input, provenance_of, stamp
 from lmphos.tables.sites import MS_STATUSES
@@ -118,10 +119,7 @@ def _names_in(lists: Iterable[PathLike]) -> list[str]:
     names = []
     for item in lists:
         if isinstance(item, os.PathLike) or os.path.isfile(item):  # noqa: PTH113
-            try:
-                names += _words(Path(item).read_text(encoding="utf-8-sig"))
-            except (OSError, UnicodeError) as error:
-                raise InputError(f"cannot read {item} as UTF-8 text: {error}") from error
+            names += _words("".join(read_blocks(Path(item), str(item))))
         else:
             names += _words(str(item))
     return list(dict.fromkeys(names))

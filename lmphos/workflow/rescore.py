@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from lmphos.errors import InputError
 from lmphos.evidence.localization import with_placements
-from lmphos.evidence.rescoring.grouping import rows_by
+from lmphos.evidence.rescoring.grouping import rows_by, take_rows
 from lmphos.evidence.rescoring.prior import FairPrior, TargetSample
 from lmphos.evidence.rescoring.ranking import Ranking, Search
 from lmphos.exports.mztab import write_mztab
@@ -90,7 +90,7 @@ def rescore_results(
     sources = pa.array([file.source for file in results.files], pa.string())
     file_rows = rows_by(pc.index_in(psms["source"], sources).to_numpy(), len(sources))
     searches = [
-        (number, rows, Search(file, psms.take(rows)))
+        (number, rows, Search(file, take_rows(psms, rows)))
         for number, (file, rows) in enumerate(zip(results.files, file_rows, strict=True))
         if len(rows)
     ]

@@ -34,6 +34,14 @@ def test_a_pin_keeps_every_cell_and_gains_the_features(exported):
     assert [float(cells[6]) for cells in after[1:]] == pytest.approx(psms.prior.tolist(), abs=1e-6)
 
 
+def test_an_untidy_pin_gives_the_same_rows(exported, tmp_path):
+    header, *rows = (exported[0] / "in.pin").read_text().splitlines()
+    lines = [header, "DefaultDirection\t-\t-\t1\t0", *rows[:9], "", "\t" * 6, *rows[9:], ""]
+    (tmp_path / "in.pin").write_text("\r\n".join(lines))
+    rescore(tmp_path / "in.pin", pin=tmp_path / "out.pin")
+    assert lines_of(tmp_path / "out.pin") == lines_of(exported[0] / "out.pin")
+
+
 def test_a_pin_written_again_has_each_feature_once(exported, tmp_path):
     psms = rescore(exported[0] / "out.pin", pin=tmp_path / "again.pin")
     assert lines_of(tmp_path / "again.pin") == lines_of(exported[0] / "out.pin")

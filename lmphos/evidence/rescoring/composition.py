@@ -25,6 +25,6 @@ def composition_terms(counts: NDArray[np.number], lengths: Offsets) -> NDArray[n
     return np.hstack([counts / length, counts / np.sqrt(length), np.log(length), length**0])
 
 
-def least_squares(terms: NDArray[np.float64], values: NDArray[np.float64]) -> NDArray[np.float64]:
+def least_squares(terms: NDArray[np.float64], values: NDArray[np.float64]) -> NDArray:
     """With a slight ridge, since the terms are nearly collinear and a residue may be absent."""
     return np.linalg.solve(terms.T @ terms + 0.01 * np.eye(terms.shape[1]), terms.T @ values)

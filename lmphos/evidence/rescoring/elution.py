@@ -9,6 +9,7 @@ from lmphos.evidence.rescoring.grouping import rows_by
 from lmphos.proteins.sites import SiteLayout
 from lmphos.tables.arrays import Flags, Floats, Indexes, encode, numbers_of
 
+_COLUMNS = ("retention_time", "spectrum", "peptide", "peptidoform", "n_phosphates")
 _FEWEST_PEPTIDES = 300  # about seven for each term
 
 
@@ -19,12 +20,10 @@ def elution_errors(psms: pa.Table, confident: Flags, folds: Indexes) -> Floats:
     from the other folds' peptides, so that no match has been seen by its own model.
     """
     errors = np.full(len(psms), np.nan)
+    table = psms.select(_COLUMNS).combine_chunks()
     for rows in rows_by(encode(psms["run"])[0]):
         if confident[rows].sum() >= _FEWEST_PEPTIDES:
-            run = psms.select(
-                ["retention_time", "spectrum", "peptide", "peptidoform", "n_phosphates"]
-            )
-            errors[rows] = _errors_in_run(run.take(rows), confident[rows], folds[rows])
+            errors[rows] = _errors_in_run(table.take(rows), confident[rows], folds[rows])
     return errors
 
 

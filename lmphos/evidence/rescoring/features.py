@@ -62,7 +62,7 @@ def design_matrix(features: Iterable[Floats], as_they_are: Iterable[Floats]) -> 
     """
     from scipy.special import ndtri
 
-    columns = list(as_they_are)
+    columns: list[NDArray[np.floating]] = list(as_they_are)
     for values in features:
         known = ~np.isnan(values)
         normal = np.zeros(len(values), np.float32)

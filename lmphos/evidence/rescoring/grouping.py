@@ -12,6 +12,12 @@ def rows_by(codes: Indexes, n_groups: int = 0) -> list[Indexes]:
     return np.split(np.argsort(codes, kind="stable"), ends)[:-1]
 
 
+def take_rows(table: pa.Table, rows: Indexes) -> pa.Table:
+    """For rising `rows`. Arrow's own `take` first joins all of a table's chunks."""
+    span = table.slice(rows[0], rows[-1] - rows[0] + 1)
+    return span if len(span) == len(rows) else span.take(rows - rows[0])
+
+
 def spectrum_numbers(psms: pa.Table) -> Indexes:
     """From 0. A row that names no spectrum has one to itself."""
     unnamed = np.arange(1, len(psms) + 1) * flags_of(psms["spectrum"].is_null())

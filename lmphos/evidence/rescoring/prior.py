@@ -21,6 +21,7 @@ from lmphos.proteins.sites import SiteLayout
 from lmphos.tables.arrays import Floats, Indexes, encode, flags_of, group, join, numbers_of
 
 SAMPLED_PROTEINS = 1500
+_REFERENCE_PEPTIDES = 200_000
 
 
 def uniform_by_peptide(peptides: pa.ChunkedArray, salt: str) -> Floats:
@@ -82,7 +83,8 @@ class FairPrior:
             codes, first = group(entry[real], n_phosphates[real])
             lengths = pc.binary_length(psms["peptide"].take(real[first])).to_numpy()
             matched, weights = self._peptides(entry[real[first]], lengths, sample)
-            prior[real] = percentiles(matched, n_phosphates[real[first]], weights)[codes]
+            size = _REFERENCE_PEPTIDES if sample else _REFERENCE_PEPTIDES // 8
+            prior[real] = percentiles(matched, n_phosphates[real[first]], weights, size)[codes]
         return prior
 
     def _peptides(

@@ -60,9 +60,9 @@ class Search:
         if self.file.is_dia:
             return "it is a DIA report"
         if self.file.is_filtered or not (self.q_value[targets] > fdr).any():
-            return "it was already filtered"
+            return "it was already filtered, which leaves too few decoys and rejected matches"
         if n_decoys < FEWEST_DECOYS:
-            return f"too few decoys: {n_decoys} phosphopeptides, where {FEWEST_DECOYS} are needed"
+            return f"too few decoys: {n_decoys} with a phosphate, where {FEWEST_DECOYS} are needed"
         if decoys.sum() < np.nanmax(self.q_value[targets]) * targets.sum() / 2:
             return "it holds far fewer decoys than its q-values imply"
         return None

@@ -1,7 +1,6 @@
 """Where a real peptide's predictions stand among those of real peptides of like composition."""
 
 from dataclasses import dataclass
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +27,8 @@ from lmphos.tables.arrays import Floats
 
 _MOST_PHOSPHATES = 3  # a peptide with more is scored as if it had this many
 _MOST_MISSED = 2  # likewise for missed cleavages
-_REFERENCE_PEPTIDES = 100_000
+_LENGTHS = (13, 21, 33)
+_FEWEST_PEERS = 1000  # a rarer shape is compared with all shapes
 _STRATA, _SMALLEST_STRATUM = 8, 500
 _KINDS = np.array(
     [[float(a in kind) for kind in ("S", "T", "P", "R", "DE", "K", "CFILMVW")] for a in AMINO_ACIDS]
@@ -67,32 +67,38 @@ class Peptides(NamedTuple):
         return first, last - first
 
 
-def percentiles(matched: Peptides, n_phosphates: Offsets, weights: Floats) -> Floats:
-    """The percentile of each matched peptide among those that the search could have offered.
+def percentiles(matched: Peptides, n_phosphates: Offsets, weights: Floats, size: int) -> Floats:
+    """The percentile of each matched peptide among about `size` that the search could have offered.
 
     `weights` says for how many of the FASTA's target proteins each predicted protein stands.
     """
     protease = _protease_of(matched)
     cuts = find_cuts(matched.proteins.layout, protease or Protease("none"))
-    missed = _missed_cleavages(matched, cuts)
-    reference = _offered(matched, protease, int(np.quantile(missed, 0.99)), weights)
-    reference_terms, reference_sites = _terms(reference), reference.sites()[1]
-    reference_missed = np.minimum(_missed_cleavages(reference, cuts), _MOST_MISSED)
+    reference = _offered(matched, protease, cuts, weights, size)
+    reference_terms, reference_sites = _terms(reference, cuts), reference.sites()[1]
+    shape, reference_shape = _shape(matched, cuts), _shape(reference, cuts)
 
-    missed = np.minimum(missed, _MOST_MISSED)
     n_phosphates = np.clip(np.minimum(n_phosphates, matched.sites()[1]), 1, _MOST_PHOSPHATES)
-    prior = np.empty(len(missed))
-    for k, n_missed in product(np.unique(n_phosphates), np.unique(missed)):
-        rows = (n_phosphates == k) & (missed == n_missed)
-        peers = (reference_sites >= k) & (reference_missed == n_missed)
-        if peers.sum() < _SMALLEST_STRATUM:
-            peers = reference_sites >= k
-        terms, values = reference_terms[peers], _placement_odds(reference.take(peers), k)
-        slopes, own = least_squares(terms, values), matched.take(rows)
-        prior[rows] = _percentile(
-            _placement_odds(own, k), _terms(own) @ slopes, values, terms @ slopes
-        )
+    prior = np.empty(len(shape))
+    for k in np.unique(n_phosphates):
+        values, usable = _placement_odds(reference, k), reference_sites >= k
+        has_peers = np.bincount(reference_shape[usable], minlength=shape.max() + 1) >= _FEWEST_PEERS
+        family = np.where(has_peers[shape], shape, -1)
+        for number in np.unique(family[n_phosphates == k]):
+            rows = (n_phosphates == k) & (family == number)
+            peers = usable & ((reference_shape == number) | (number < 0))
+            terms, own = reference_terms[peers], matched.take(rows)
+            slopes = least_squares(terms, values[peers])
+            prior[rows] = _percentile(
+                _placement_odds(own, k), _terms(own, cuts) @ slopes, values[peers], terms @ slopes
+            )
     return prior
+
+
+def _shape(peptides: Peptides, cuts: Offsets) -> Offsets:
+    """A number for each combination of a range of lengths and of missed cleavages."""
+    missed = np.minimum(_missed_cleavages(peptides, cuts), _MOST_MISSED)
+    return np.digitize(peptides.ends - peptides.starts, _LENGTHS) * (_MOST_MISSED + 1) + missed
 
 
 def _placement_odds(peptides: Peptides, k: int) -> Floats:
@@ -111,7 +117,7 @@ def _placement_odds(peptides: Peptides, k: int) -> Floats:
     return np.log(sums[k] + 1e-12) / k
 
 
-def _terms(peptides: Peptides) -> Floats:
+def _terms(peptides: Peptides, cuts: Offsets) -> Floats:
     layout, starts, ends = peptides.proteins.layout, peptides.starts, peptides.ends
     counts = count_residues(layout.text, starts, ends)
     by_kind = counts @ _KINDS
@@ -123,6 +129,7 @@ def _terms(peptides: Peptides) -> Floats:
             np.log(by_kind[:, 2:5] + 0.5),
             np.log(np.cumsum(counts[:, :3], axis=1) + 0.5),
             np.log(np.maximum(counts[:, :3].sum(axis=1) - 2, 0) + 0.5),
+            _missed_cleavages(peptides, cuts)[:, None] > np.arange(_MOST_MISSED),
             np.isin(starts, layout.starts),
             np.isin(ends, layout.starts + layout.lengths),
         ]
@@ -146,13 +153,14 @@ def _percentile(value: Floats, expected: Floats, values: Floats, expectations: F
 
 
 def _offered(
-    matched: Peptides, protease: Protease | None, missed: int, weights: Floats
+    matched: Peptides, protease: Protease | None, cuts: Offsets, weights: Floats, size: int
 ) -> Peptides:
     """A random sample of the peptides with a site, as the search cut and sized them."""
     random = np.random.default_rng(0)
     layout, lengths = matched.proteins.layout, matched.ends - matched.starts
-    size = min(_REFERENCE_PEPTIDES, len(layout.text))
+    size = min(size, len(layout.text))
     if protease:
+        missed = int(np.quantile(_missed_cleavages(matched, cuts), 0.99))
         starts, ends = digest(layout, protease, min(missed, 2 * _MOST_MISSED))
     else:
         starts = random.integers(len(layout.text), size=4 * size)
@@ -161,8 +169,10 @@ def _offered(
     peptides = Peptides(matched.proteins, starts, ends).take(sized)
     usable = within_one_protein(layout, peptides.starts, peptides.ends) & (peptides.sites()[1] > 0)
     chance = weights[owners_of(layout, peptides.starts)] * usable
-    # Each peptide comes as often as its weight asks, so the sample stands for the whole FASTA.
-    chance *= min(1, size / max(chance.sum(), 1))
+    # As many of each shape, and within one each peptide as often as its weight asks.
+    shape = _shape(peptides, cuts)
+    totals = np.bincount(shape, chance)
+    chance *= np.minimum(1, size / max(int((totals > 0).sum()), 1) / np.maximum(totals, 1))[shape]
     copies = (chance + random.random(len(chance))).astype(np.int64)
     return peptides.take(np.repeat(np.arange(len(copies)), copies))
 
