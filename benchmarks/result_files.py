@@ -5,6 +5,7 @@ As in real files, a peptide comes about five times, with other probabilities and
 
 import random
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
@@ -23,6 +24,7 @@ class Psm(NamedTuple):
     sites: list[int]
     probabilities: dict[int, float]
     score: float
+    charge: int
     q_value: float
 
     @property
@@ -64,6 +66,7 @@ def _peptides() -> list[tuple[str, str, list[int]]]:
 
 def made_up_psms(size: int) -> Iterator[Psm]:
     rng, peptides = random.Random(2), _peptides()[: size // 5]
+    seen: Counter[int] = Counter()
     for number in range(size):
         peptide, protein, places = rng.choice(peptides)
         proteins = [protein] + [rng.choice(peptides)[1] for _ in range(rng.random() < 0.15)]
@@ -75,7 +78,10 @@ def made_up_psms(size: int) -> Iterator[Psm]:
             probabilities |= {at: w / sum(weights) for at, w in zip(group, weights, strict=True)}
         score = rng.gauss(1 if protein.startswith("decoy_") else 4, 1)
         q_value = min(1.0, 10 ** (0.5 - score))
-        yield Psm(number, peptide, proteins, near[:n_phosphates], probabilities, score, q_value)
+        sites = near[:n_phosphates]
+        # A DIA report has each precursor once in a run.
+        seen[key := hash((number % N_RUNS, peptide, *sorted(sites)))] += 1
+        yield Psm(number, peptide, proteins, sites, probabilities, score, seen[key] + 1, q_value)
 
 
 def _mztab(psm: Psm) -> dict[str, object]:
@@ -148,17 +154,25 @@ def _diann(psm: Psm) -> dict[str, object]:
     modified = psm.modified("(UniMod:21)")
     return {
         **{"Run": psm.run, "Protein.Ids": ";".join(psm.proteins), "Modified.Sequence": modified},
-        **{"Precursor.Id": f"{modified}2", "Precursor.Charge": 2, "RT": f"{psm.scan / 420:.4f}"},
+        **{
+            "Precursor.Id": f"{modified}{psm.charge}",
+            "Precursor.Charge": psm.charge,
+            "RT": f"{psm.scan / 420:.4f}",
+        },
         **dict.fromkeys(("Q.Value", "Global.Q.Value", "Peptidoform.Q.Value"), f"{psm.q_value:.6g}"),
-        **{"Site.Occupancy.Probabilities": f"{psm.tagged(tags)}2", **_others(psm, 20)},
+        **{"Site.Occupancy.Probabilities": f"{psm.tagged(tags)}{psm.charge}", **_others(psm, 20)},
     }
 
 
 def _spectronaut(psm: Psm) -> dict[str, object]:
     modified = f"_{psm.modified('[Phospho (STY)]')}_"
     return {
-        **{"R.FileName": psm.run, "PG.ProteinGroups": ";".join(psm.proteins), "FG.Charge": 2},
-        **{"EG.ModifiedSequence": modified, "EG.PrecursorId": f"{modified}.2"},
+        **{
+            "R.FileName": psm.run,
+            "PG.ProteinGroups": ";".join(psm.proteins),
+            "FG.Charge": psm.charge,
+        },
+        **{"EG.ModifiedSequence": modified, "EG.PrecursorId": f"{modified}.{psm.charge}"},
         "EG.PTMLocalizationProbabilities": psm.localized("[Phospho (STY): {:.1f}%]", 100),
         **{"EG.Qvalue": f"{psm.q_value:.6g}", "EG.IsDecoy": psm.is_decoy, **_others(psm, 10)},
     }

@@ -123,7 +123,7 @@ def accept_psms(draft: Draft, name: str, source: str, fdr: float) -> tuple[pa.Ta
         engine_score=pc.coalesce(table["engine_score"], nullable(engine_score)),
         engine_q_value=engine_q,
         engine_pep=meanings.first_given([numbers_of(table["engine_pep"]), *peps], size),
-        features=_features(scores, size, keep_all=draft.ranks_by_decoys),
+        features=_features(_feature_columns(draft, scores), size),
         score=score,
         q_value=q,
     )
@@ -221,9 +221,7 @@ def _ranked(
             [] if draft.ranks_by_decoys and is_decoy.any() else meanings.known_rankings(scores)
         )
     if not rankings and is_decoy.any():
-        usable = {
-            n: v for n, v in scores.items() if draft.ranks_by_decoys or meanings.is_feature(n)
-        }
+        usable = _feature_columns(draft, scores)
         rankings = [found] if (found := meanings.ranking_by_decoys(usable, is_decoy)) else []
     given, score = np.full((2, len(is_decoy)), np.nan)
     pools = np.zeros(len(is_decoy), np.int64)
@@ -247,10 +245,18 @@ def _check_direction(name: str, score_name: str, score: Floats, is_decoy: Flags,
         )
 
 
-def _features(scores: Mapping[str, Floats], size: int, keep_all: bool) -> pa.ChunkedArray:
-    names = [name for name in scores if keep_all or meanings.is_feature(name)]
+def _feature_columns(draft: Draft, scores: Mapping[str, Floats]) -> Mapping[str, Floats]:
+    if draft.ranks_by_decoys:
+        return scores
+    if draft.ranking is not None and len(scores) == 1:
+        return {}  # it is `engine_score` already
+    return {name: values for name, values in scores.items() if meanings.is_feature(name)}
+
+
+def _features(scores: Mapping[str, Floats], size: int) -> pa.ChunkedArray:
+    names = list(scores)
     kind = PSMS.field("features").type
-    if not names or not size:
+    if not size or not names:
         return pa.chunked_array([pa.nulls(size, kind)])
     # Full batches share one copy of the keys, which are larger than the values.
     all_keys = pa.array(names).take(np.tile(np.arange(len(names)), min(size, BATCH_ROWS)))

@@ -45,7 +45,7 @@ def read(sheet: Sheet) -> Draft:
         is_dia=True,
         is_filtered=True,
         repeat_reason="repeated_precursor",
-        localization_advice="search with peptidoform scoring, which adds Site.Occupancy.Probabilities",
+        localization_advice="use peptidoform scoring, which adds Site.Occupancy.Probabilities",
     )
     q_parts: list[dict[str, Floats]] = []
     for batch in sheet.batches(_ROLES | {title: [title] for title in titles}):

@@ -57,7 +57,7 @@ def read_psms(sheet: Sheet) -> Draft:
     draft = Draft(
         is_filtered=True,
         ranking=Ranking("Hyperscore", 1),
-        localization_advice="run PTMProphet in the Validation tab, which adds the column STY:79.9663",
+        localization_advice="run PTMProphet (Validation tab), which adds the column STY:79.9663",
     )
     for batch in sheet.batches(_PSM_ROLES | localizers):
         rows = draft.having(batch, "peptide")

@@ -35,7 +35,7 @@ def with_listed(peptides: Peptides, lists: pa.Array, parse: ItemParser) -> Pepti
         row, item = rows[differs][0], items[codes[differs][0]]
         peptides.fail(row, f"the modification {item} does not fit {peptides.sequences[row]}")
     names = pa.array([name for _, _, name in parsed], pa.string())
-    return peptides.modified(rows, positions, names.take(codes))
+    return peptides.modified(rows, positions, codes, names)
 
 
 def signed(mass: str) -> str:

@@ -122,9 +122,10 @@ def with_localizers(peptides: Peptides, cells: Mapping[str, pa.Array]) -> tuple[
         elif key.endswith("siteprobabilities"):
             peptides = peptides.localized(listed_percentages(peptides, text))
 
+    ascores = SiteValues()
     if "ascoresitescores" in found:
         ascores = _dictionary(peptides, found["ascoresitescores"], 0)
-    else:
+    elif "ascore1" in found:
         ascores = _numbered_ascores(peptides, found)
     if len(ascores.rows):
         peptides = replace(peptides, scores=ascores, are_ascores=True)

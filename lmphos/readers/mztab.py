@@ -118,8 +118,9 @@ def _open(path: Path, name: str) -> tuple[dict[str, str], Sheet]:
 
 def _psm_lines(path: Path, name: str, header: list[str], delimiter: str) -> Iterator[str]:
     start = f"PSM{delimiter}"
+    other_line = re.compile(rf"\n(?!{start}|\Z)")
     for block in read_blocks(path, name):
-        if block.startswith(start) and block.count(f"\n{start}") == block.count("\n", 0, -1):
+        if block.startswith(start) and not other_line.search(block):
             yield block
             continue
         for line in re.findall(r'\n("?PSH.*)', block):

@@ -63,8 +63,8 @@ def with_modifications(peptides: Peptides, written: pa.Array) -> tuple[Peptides,
         row = rows[is_loose][0]
         peptides.fail(row, f"positions in {written[row].as_py()[:80]!r} have no modification")
     rows, positions, groups = rows[is_named], positions[is_named], groups[is_named]
-    names = pa.array([place.name for place in places], pa.string()).take(codes[lasts][groups])
-    peptides, marks = peptides.labelled(rows, positions, names)
+    names = pa.array([place.name for place in places], pa.string())
+    peptides, marks = peptides.labelled(rows, positions, codes[lasts][groups], names)
 
     first_parameters = (np.cumsum(n_all) - n_all)[is_named]
     owners, parameters = expand(first_parameters, n_own[is_named] * (marks.labels == 0))

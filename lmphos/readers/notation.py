@@ -121,7 +121,7 @@ def _without_flanks(written: pa.Array) -> pa.Array:
     if is_flanked.any():
         inner = pc.utf8_slice_codeunits(written, 2, -2)
         written = inner if is_flanked.all() else pc.if_else(is_flanked, inner, written)
-    if holds(written, "]."):
+    if (text.take(starts, mode="clip") == ord("[")).any() and holds(written, "]."):
         return pc.replace_substring_regex(written, r"^\[[A-Z-]+\]\.(.*)\.\[[A-Z-]+\]$", r"\1")
     return written
 
@@ -182,7 +182,7 @@ def parse_peptides(written: pa.Array, fail: Fail) -> Peptides:
             "AS[Phospho#g1(0.6)]T[#g1(0.4)]K",
         )
     if not holds(tags, "#"):
-        return peptides.modified(rows, positions, tagged.tags)
+        return peptides.modified(rows, positions, codes, tags)
     return _with_groups(peptides, tagged, codes, tags, written)
 
 
@@ -201,8 +201,9 @@ def _with_groups(
     is_link = flags_of(pc.or_(pc.starts_with(labels, "XL"), pc.equal(labels, "BRANCH")))
     is_grouped = (flags_of(labels.is_valid()) & ~is_link)[codes] & ~is_unplaced
     positions = np.where(is_unplaced, ANYWHERE, positions)
+    name_codes, spellings = encode(names)
     peptides, named = peptides.labelled(
-        rows[has_name], positions[has_name], names.take(codes[has_name])
+        rows[has_name], positions[has_name], name_codes[codes[has_name]], spellings
     )
     peptides = replace(peptides, marks=named[~is_grouped[has_name]])
 

@@ -121,10 +121,11 @@ class Peptides:
             row, position = rows[is_outside][0], positions[is_outside][0]
             self.fail(row, f"position {position} is outside the peptide {self.sequences[row]}")
 
-    def labelled(self, rows: Indexes, positions: Indexes, written: pa.Array) -> tuple[Self, Marks]:
+    def labelled(
+        self, rows: Indexes, positions: Indexes, codes: Indexes, spellings: pa.Array
+    ) -> tuple[Self, Marks]:
         """Marks for modifications as a file spells them, and these peptides with their names."""
         self.check_inside(rows, positions)
-        codes, spellings = encode(written)
         pairs, distinct = encode(codes * 256 + self.residues(rows, positions))
         spelling_list = spellings.to_pylist()
         names = {name: label for label, name in enumerate(self.names)}
@@ -135,8 +136,10 @@ class Peptides:
         marks = Marks(rows, positions, np.array(labels, np.int64)[pairs])
         return replace(self, names=list(names)), marks
 
-    def modified(self, rows: Indexes, positions: Indexes, written: pa.Array) -> Self:
-        named, marks = self.labelled(rows, positions, written)
+    def modified(
+        self, rows: Indexes, positions: Indexes, codes: Indexes, spellings: pa.Array
+    ) -> Self:
+        named, marks = self.labelled(rows, positions, codes, spellings)
         return replace(named, marks=self.marks + marks)
 
     def localized(self, probabilities: SiteValues) -> Self:

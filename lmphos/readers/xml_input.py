@@ -14,7 +14,7 @@ from lmphos.errors import InputError
 from lmphos.readers.notation import parse_peptides
 from lmphos.readers.peptides import Peptides, SiteValues
 from lmphos.readers.scores import MAX_SCORES
-from lmphos.tables.arrays import Floats
+from lmphos.tables.arrays import Floats, encode
 from lmphos.tables.opening import open_input
 from lmphos.tables.sheet import Rows, as_text, parse_numbers
 
@@ -68,8 +68,8 @@ class Matches:
     def peptides(self, rows: Rows) -> Peptides:
         sequences = rows.text("peptide")
         rows.refuse("peptide", sequences.is_null().to_numpy(zero_copy_only=False), "a sequence")
-        owners, positions, names = self._placed(rows, self.modifications, 3)
-        return parse_peptides(sequences, rows.fail).modified(owners, positions, *names)
+        owners, positions, (names,) = self._placed(rows, self.modifications, 3)
+        return parse_peptides(sequences, rows.fail).modified(owners, positions, *encode(names))
 
     def values_at_sites(self, rows: Rows) -> tuple[SiteValues, pa.Array]:
         """With the name of each value."""

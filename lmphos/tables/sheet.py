@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
@@ -96,6 +96,7 @@ class Rows:
     row_numbers: np.ndarray  # among the data rows, from 1
     columns: Mapping[str, pa.Array]
     titles: Mapping[str, str]  # as the header spells them
+    _texts: dict[str, pa.Array] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -124,7 +125,9 @@ class Rows:
     def text(self, role: str) -> pa.Array:
         if role not in self:
             return pa.nulls(len(self), pa.string())
-        return as_text(self.columns[role])
+        if role not in self._texts:
+            self._texts[role] = as_text(self.columns[role])
+        return self._texts[role]
 
     def numbers(self, role: str) -> Floats:
         if role not in self:
