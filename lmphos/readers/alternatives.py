@@ -6,7 +6,7 @@ import numpy as np
 
 from lmphos.readers.peptides import (
     ANYWHERE,
-    MAX_PEPTIDE_RESIDUES,
+    MAX_MODIFICATIONS,
     Marks,
     Peptides,
     SiteValues,
@@ -38,8 +38,10 @@ def with_alternatives(
     turns = np.empty(n_groups, np.int64)
     order = np.argsort(place_keys(group_rows, np.bincount(groups)), kind="stable")
     turns[order] = np.arange(n_groups) - np.searchsorted(group_rows, group_rows)
-    if turns.max() > MAX_PEPTIDE_RESIDUES:
-        peptides.fail(group_rows[turns.argmax()], "more modifications than a peptide can hold")
+    if turns.max() > MAX_MODIFICATIONS:
+        peptides.fail(
+            group_rows[turns.argmax()], f"a peptide has over {MAX_MODIFICATIONS:,} modifications"
+        )
 
     spots = np.cumsum(peptides.lengths + 3) - peptides.lengths - 2
     is_taken = np.zeros(int(spots[-1] + peptides.lengths[-1] + 2), bool)

@@ -17,6 +17,7 @@ from lmphos.readers.brackets import Brackets, owners_of
 from lmphos.readers.modifications import PHOSPHO
 from lmphos.readers.peptides import (
     ANYWHERE,
+    MAX_MODIFICATIONS,
     MAX_PEPTIDE_RESIDUES,
     Fail,
     Peptides,
@@ -57,7 +58,7 @@ NOTATIONS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"^(?:\{[^{}]*\})+", lambda m: m[0].replace("{", "[").replace("}", "#?]")),  # labile
     (r"(?:/-?\d+(?:\[[^\[\]]*\])?|(?<=_)\.\d+|(?<=[A-Z)}\]])1?\d)$", ""),  # a charge
     (rf"^(?:{_TAG}(?:\^\d\d?)?)+\?", _unplaced),  # [Phospho]^2?ASTK
-    (rf"\(((?:[A-Z](?:{_TAG})*)+)\)((?:{_TAG})+)", _spread_range),
+    (rf"\(((?:[A-Z](?:{_TAG})*)+)\)((?:{_TAG}){{1,10}})(?!\[)", _spread_range),
     _outside_tags(r"\s()", ""),
     (rf"^(?!n\[)[a-z](?:[a-z]|{_ANY_TAG})*$", lambda m: _in_capitals(m[0])),
     _outside_tags(r"p([STY])", r"\1[Phospho]"),  # ApSTK
@@ -101,7 +102,7 @@ def split_tags(written: pa.Array, fail: Fail) -> Tagged:
 
 
 def _rewrite(text: str) -> str:
-    if len(text) <= _MAX_CHARACTERS and text.count("[") + text.count("(") <= MAX_PEPTIDE_RESIDUES:
+    if len(text) <= _MAX_CHARACTERS and text.count("[") + text.count("(") <= MAX_MODIFICATIONS:
         for pattern, replacement in NOTATIONS:
             text = re.sub(pattern, replacement, text)
     return text

@@ -19,6 +19,7 @@ from lmphos.tables.sheet import list_array
 from lmphos.tables.text_columns import Bytes, bytes_of, strings_of
 
 MAX_PEPTIDE_RESIDUES = 1_000
+MAX_MODIFICATIONS = 1_000  # in one peptide
 ANYWHERE = -1  # the position of a modification that the file does not place
 
 Fail = Callable[[int, str], NoReturn]  # raises, given a row of the batch and a cause
@@ -186,6 +187,10 @@ class Peptides:
                 int(self.lengths.argmax()), f"a peptide is over {MAX_PEPTIDE_RESIDUES:,} residues"
             )
         marks = self.marks
+        if (n_marks := np.bincount(marks.rows, minlength=1)).max() > MAX_MODIFICATIONS:
+            self.fail(
+                int(n_marks.argmax()), f"a peptide has over {MAX_MODIFICATIONS:,} modifications"
+            )
         keys = place_keys(marks.rows, marks.positions) * len(self.names) + marks.labels
         order = np.argsort(keys, kind="stable")
         is_new = (np.diff(keys[order], prepend=-1) > 0) | (marks.positions[order] == ANYWHERE)

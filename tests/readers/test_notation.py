@@ -113,7 +113,9 @@ def test_phosphate_on_another_residue_is_counted_and_is_no_site(parse):
         ("AS[#g1(0.6)]T[#g1(0.4)]K", "names no modification"),
         ("AS[Phospho#g1(60)]T[#g1(40)]K", "from 0 to 1"),
         ("S[Phospho#g(0.9)]T[#g(0.9)]Y[#g(0.2)]", "add up to more"),
-        ("A" * 1001, "over 1,000"),
+        pytest.param("A" * 1001, "over 1,000 residues", id="long"),
+        pytest.param("[Phospho]^99" * 11 + "?SK", "over 1,000 modifications", id="crowded"),
+        pytest.param("(ST)" + "[Phospho]" * 11, "cannot read", id="crowded range"),
     ],
 )
 def test_what_cannot_be_read_is_refused_with_its_row(parse, written, cause):
