@@ -4,11 +4,13 @@ Four shards in fp32 must give the sites and statuses of one `lmphos run`, with p
 within 1e-4. The pipeline predicts the whole FASTA and `run` only what it needs, so the time is
 also set against the same verbs, typed one after another.
 
-python -m benchmarks.pipeline [--proteins N]
+python -m benchmarks.pipeline [--lines N]
 """
 
 import argparse
+import lzma
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -22,22 +24,31 @@ from benchmarks.measure import DATA, HUMAN_FASTA, LMPHOS, ROOT, Cost, measure, p
 from lmphos.inference.devices import given_cores
 from lmphos.proteins.proteome import load_proteome
 
-RESULTS = [
+ORIGINALS = [
     DATA / "ms" / "maxquant" / "artms_ph_evidence.txt.xz",
     DATA / "ms" / "fragpipe" / "cptac_bi_p1.psm.tsv.xz",
 ]
+RESULTS = [path.stem for path in ORIGINALS]
 FASTA, N_SHARDS, TOLERANCE = "human.fasta", 4, 1e-4
 
 
-def write_targets(limit: int | None) -> None:
-    targets = (p for p in load_proteome(HUMAN_FASTA).proteins if not p.name.startswith("decoy_"))
-    Path(FASTA).write_text("".join(f">{p.name}\n{p.sequence}\n" for p in islice(targets, limit)))
+def write_inputs(n_lines: int | None) -> None:
+    """The proteome without its decoys; or for a slice, the proteins that its lines name."""
+    for original, name in zip(ORIGINALS, RESULTS, strict=True):
+        with lzma.open(original) as lines:
+            Path(name).write_bytes(b"".join(islice(lines, n_lines)))
+    proteins = [p for p in load_proteome(HUMAN_FASTA).proteins if not p.name.startswith("decoy_")]
+    if n_lines:
+        words = {word for name in RESULTS for word in re.findall(r"\w+", Path(name).read_text())}
+        proteins = [protein for protein in proteins if protein.accession in words]
+    Path(FASTA).write_text("".join(f">{p.name}\n{p.sequence}\n" for p in proteins))
 
 
 def through_pipeline(cores: int) -> Cost:
     Path("sheet.csv").write_text("study,results\n" + "".join(f"study,{p}\n" for p in RESULTS))
     Path("cores.config").write_text(f"executor.cpus = {cores}\n")
     return measure(
+        *("sh", "-c", 'exec "$@" >&2', "sh"),  # Nextflow reports its faults on standard output
         shutil.which("nextflow") or ROOT / "nextflow" / "tests" / "engine" / "nextflow",
         *("run", ROOT / "nextflow", "-c", "cores.config", "--input", "sheet.csv"),
         *("--fasta", FASTA, "--outdir", "pipeline", "--precision", "fp32"),
@@ -72,11 +83,11 @@ def agree(ours: pd.DataFrame, theirs: pd.DataFrame) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--proteins", type=int, help="take only the FASTA's first N proteins")
-    limit, cores = parser.parse_args().proteins, given_cores()
+    parser.add_argument("--lines", type=int, help="a quick check, on each result's first N lines")
+    limit, cores = parser.parse_args().lines, given_cores()
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-        write_targets(limit)
+        write_inputs(limit)
         run = ("run", *RESULTS, "--fasta", FASTA, "--precision", "fp32", "--outdir", "run")
         costs = {
             f"pipeline, {N_SHARDS} shards": (pipeline := through_pipeline(cores)),
