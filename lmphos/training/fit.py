@@ -32,7 +32,7 @@ class Example:
 
 @dataclass(frozen=True)
 class Schedule:
-    epochs: int = 12
+    epochs: int
     learning_rate: float = 3e-3
     weight_decay: float = 0.1
     dropout: float = 0.2

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.special import expit, logit
 
 from lmphos.errors import InputError
 from lmphos.inference.batching import BatchRunner, torch_settings
@@ -29,12 +30,13 @@ from lmphos.training.labels import in_fixed_random_order, labelled_groups
 
 log = logging.getLogger(__name__)
 
-SEQUENCE_SCHEDULE = Schedule(epochs=12, dropout=0.2, masked_share=0.08)
-TAUGHT_SCHEDULE = Schedule(epochs=12, dropout=0.1, masked_share=0.05)
-EMBEDDING_SCHEDULE = Schedule(epochs=3, dropout=0.2, masked_share=0.08)
+# Longer training learns the training proteins by heart, and loses on validation.
+SEQUENCE_SCHEDULE = Schedule(epochs=4, dropout=0.1)
+TAUGHT_SCHEDULE = Schedule(epochs=6, dropout=0.1)
+EMBEDDING_SCHEDULE = Schedule(epochs=3, dropout=0.2)
 FINE_TUNING_SCHEDULE = Schedule(epochs=3, learning_rate=3e-4, dropout=0.2, masked_share=0.08)
 _EMBEDDING_MEMBERS = 3
-_TEACHER_SHARE = 0.5  # of a target that has a label too
+_TEACHER_SHARE = 0.75  # of a target that has a label too
 _LEAST_STEPS = 60  # a small table gets smaller batches, or training would end before it began
 
 
@@ -60,10 +62,10 @@ def _from_nothing(job: Job, embedder: Embedder | None) -> list[SiteNetwork]:
     examples = _examples(job, columns, shape.n_outputs)
     plans = [(shape, SEQUENCE_SCHEDULE, examples)]
     if job.teacher:
-        plans = [(shape, TAUGHT_SCHEDULE, _taught(job, job.teacher, examples, columns))]
+        plans = [(shape, TAUGHT_SCHEDULE, _taught(job, job.teacher, examples, shape.n_outputs))]
     if embedder:
         # The member without embeddings learns from every organism's proteins, and errs elsewhere.
-        wide = replace(shape, embedding_width=embedder.width)
+        wide = replace(shape, residue_dilations=(1, 4), embedding_width=embedder.width)
         embedded = _with_embeddings(examples, embedder, _to_embed(job))
         plans += [(wide, EMBEDDING_SCHEDULE, embedded)] * (job.members or _EMBEDDING_MEMBERS)
     else:
@@ -72,6 +74,9 @@ def _from_nothing(job: Job, embedder: Embedder | None) -> list[SiteNetwork]:
     for number, (member_shape, schedule, data) in enumerate(plans):
         torch.manual_seed(job.seed + number)
         members.append(SiteNetwork(member_shape, schedule.dropout))
+        if member_shape.embedding_width:
+            # An organism that it never sees then gets the shared logit, with no noise added.
+            torch.nn.init.zeros_(members[-1].output.weight[1:])
         _train(job, members[-1], data, schedule, number, len(plans))
     return members
 
@@ -90,9 +95,9 @@ def _fine_tuned(
         # One study finds far fewer sites than the databases hold. Meeting that with the bias
         # first keeps the early gradients from tearing down what the network knows.
         logits = _logits([member], [example.sequence for example in sample], embedder, job)
-        mean = np.mean(1 / (1 + np.exp(-np.concatenate(list(logits.values()))[:, column])))
+        mean = expit(np.concatenate(list(logits.values()))[:, column]).mean()
         shares = np.clip([np.nanmean(targets), mean], 1e-4, 1 - 1e-4)
-        member.output.bias.data[1 + column] -= np.diff(np.log(shares / (1 - shares))).item()
+        member.output.bias.data[1 + column] -= np.diff(logit(shares)).item()
         _train(job, member, examples, FINE_TUNING_SCHEDULE, number, len(members))
     return members, {job.organism: {"ST": column, "Y": column}}
 
@@ -172,31 +177,30 @@ def _with_embeddings(
     ]
 
 
-def _taught(
-    job: Job, teacher: Model, examples: Sequence[Example], columns: dict[str, int]
-) -> list[Example]:
-    """Blend each label with the teacher's probability, which stands alone where there is none."""
-    backbone = _backbone_of(teacher)
-    if missing := columns.keys() - teacher.card.settings["outputs"].keys():
-        raise InputError(f"the teacher, {teacher.card.name}, has no model for {min(missing)}")
+def _taught(job: Job, teacher: Model, examples: Sequence[Example], n_outputs: int) -> list[Example]:
+    """Blend the main organism's labels with the teacher's probabilities, which also fill gaps."""
+    backbone, settings = _backbone_of(teacher), teacher.card.settings
+    if job.organism not in settings["outputs"]:
+        raise InputError(f"the teacher, {teacher.card.name}, has no model for {job.organism}")
     embedder = Embedder(backbone, job.runtime, teacher.folder) if backbone else None
-    known = [example.sequence for example in examples]
-    unlabelled = [s for s in dict.fromkeys(job.unlabelled) if count_sites(s)]
-    unlabelled = in_fixed_random_order(set(unlabelled) - set(known))
-    sequences = (_to_embed(job) if embedder else known) + unlabelled
-    logits = _logits(load_members(teacher), sequences, embedder, job)
-    theirs = [teacher.card.settings["outputs"][organism]["ST"] for organism in columns]
-
-    n_outputs = 2 * len(columns)
-    blank = [
-        Example(s, np.full((count_sites(s), n_outputs), np.nan, np.float32)) for s in unlabelled
+    known = {example.sequence for example in examples}
+    unlabelled = [
+        Example(sequence, np.full((count_sites(sequence), n_outputs), np.nan, np.float32))
+        for sequence in dict.fromkeys(job.unlabelled)
+        if count_sites(sequence) and sequence not in known
     ]
-    for example in (taught := [*examples, *blank]):
-        if example.sequence in logits:
-            soft = 1 / (1 + np.exp(-logits[example.sequence][:, theirs]))
-            hard = example.targets[:, : len(columns)]
-            hard[:] = np.where(np.isnan(hard), soft, hard + _TEACHER_SHARE * (soft - hard))
-    return taught
+    pupils = [*examples[: len(job.training)], *unlabelled]
+    logits = _logits(load_members(teacher), [pupil.sequence for pupil in pupils], embedder, job)
+    column = settings["outputs"][job.organism]["ST"]
+    ours, theirs = [0], [column]
+    if job.training[0].confident is not None:
+        ours.append(n_outputs // 2)
+        theirs.append(column + settings["members"][0]["n_outputs"] // 2)
+    for pupil in pupils:
+        hard, soft = pupil.targets[:, ours], expit(logits[pupil.sequence][:, theirs])
+        blend = hard + _TEACHER_SHARE * (soft - hard)
+        pupil.targets[:, ours] = np.where(np.isnan(hard), soft, blend)
+    return [*examples, *unlabelled]
 
 
 def _logits(

@@ -43,7 +43,7 @@ _TRAINERS = {
 }
 # The options that each recipe has a use for, beyond those that all take.
 _OWN_OPTIONS = {
-    "compact": {"epochs", "members", "also", "teacher", "unlabelled", "embed_others"},
+    "compact": {"epochs", "members", "also", "teacher", "unlabelled"},
     "esm2": {"epochs", "members", "also", "backbone", "layers", "embed_others"},
     "lmphossite": {"epochs", "backbone", "layers"},
     "lmphossite-esm2": {"epochs", "backbone", "layers"},
