@@ -16,7 +16,7 @@ import sys, pandas
 width = open(sys.argv[1]).readline().count("\\t") + 1
 pandas.read_csv(sys.argv[1], sep="\\t", usecols=range(width))
 """
-_HEADER = ["format", "file MB", "baseline", "its CPU s", "its MB", "CPU s", "MB", "time", "memory"]
+_HEADER = ["format", "file MB", "baseline", "its s", "its MB", "s", "MB", "time", "memory"]
 
 
 def compare(formats: list[str], size: int, folder: Path) -> Iterator[list[object]]:
@@ -29,9 +29,9 @@ def compare(formats: list[str], size: int, folder: Path) -> Iterator[list[object
         ours = measure(*LMPHOS, "read", path, "-o", folder / "psms.parquet")
         yield [
             *(format, round(path.stat().st_size / 1e6), name),
-            *(f"{theirs.cpu_seconds:.1f}", round(theirs.megabytes)),
-            *(f"{ours.cpu_seconds:.1f}", round(ours.megabytes)),
-            f"{ours.cpu_seconds / theirs.cpu_seconds:.2f}",
+            *(f"{theirs.seconds:.1f}", round(theirs.megabytes)),
+            *(f"{ours.seconds:.1f}", round(ours.megabytes)),
+            f"{ours.seconds / theirs.seconds:.2f}",
             f"{ours.megabytes / theirs.megabytes:.2f}",
         ]
 

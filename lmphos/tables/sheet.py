@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -253,7 +254,7 @@ class Sheet:
         wanted = sorted(set(found.values())) or [0]
         titles = {role: self.header[index] for role, index in found.items()}
         done = 0
-        for columns in self.read(wanted):
+        for columns in _read_ahead(self.read(wanted)):
             if size := len(columns[0]):
                 by_role = {role: columns[wanted.index(index)] for role, index in found.items()}
                 yield Rows(self.name, np.arange(done + 1, done + size + 1), by_role, titles)
@@ -266,3 +267,12 @@ class Sheet:
         if parts:
             return pa.concat_tables(parts)
         return pa.table([pa.array([], pa.string())] * len(self.header), names=self.header)
+
+
+def _read_ahead(batches: Iterator[list[pa.Array]]) -> Iterator[list[pa.Array]]:
+    """A second core splits the next batch into cells while this one is interpreted."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch

@@ -17,6 +17,9 @@ from lmphos.errors import OutputError
 from lmphos.tables.stored import PathLike
 
 _DELIMITERS = {".tsv": "\t", ".csv": ",", ".txt": "\t"}  # Perseus opens .txt alone
+_REPETITIVE = {"protein", "accession", "gene", "residue", "source", "run", "ms_status", "reason"}
+_FEATURE_NAMES = ["features.key_value.key"]
+_FILTERED_ON = {"protein", "accession", "source", "probability"}
 _TABLE_SUFFIXES = (".parquet", ".pq", *_DELIMITERS)
 
 
@@ -76,7 +79,7 @@ def write_parts(schema: pa.Schema, parts: Iterable[pa.Table], destination: PathL
     delimiter = _DELIMITERS.get(Path(destination).suffix.lower())
     with atomic(destination) as partial:
         if delimiter is None:
-            with pq.ParquetWriter(partial, schema, compression="zstd") as writer:
+            with _parquet_writer(partial, schema) as writer:
                 for part in parts:
                     writer.write_table(part)
         else:
@@ -84,6 +87,17 @@ def write_parts(schema: pa.Schema, parts: Iterable[pa.Table], destination: PathL
                 _write_text(schema.empty_table(), file, delimiter, header=True)
                 for part in parts:
                     _write_text(part, file, delimiter, header=False)
+
+
+def _parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+    """Dictionaries and statistics cost a third of the time, and pay only on a few columns."""
+    return pq.ParquetWriter(
+        path,
+        schema,
+        compression="zstd",
+        use_dictionary=[name for name in schema.names if name in _REPETITIVE] + _FEATURE_NAMES,
+        write_statistics=[name for name in schema.names if name in _FILTERED_ON],
+    )
 
 
 def _write_text(table: pa.Table, file: object, delimiter: str, header: bool) -> None:
