@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint
+.PHONY: demo test lint test-nextflow lint-nextflow test-container
 
 demo: $(INSTALLED)
 	$(BIN)/lmphos run examples/made_up_search.mzTab --fasta examples/proteins.fasta --outdir demo
@@ -15,6 +15,19 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+test-nextflow: $(INSTALLED)
+	$(BIN)/pytest nextflow/tests --ignore nextflow/tests/lint
+
+lint-nextflow: $(INSTALLED) .venv-nf-core/bin/nf-core
+	NF_CORE=$(CURDIR)/.venv-nf-core/bin/nf-core $(BIN)/pytest --capture=no nextflow/tests/lint
+
+test-container:
+	containers/test
+
+.venv-nf-core/bin/nf-core:
+	$(PYTHON) -m venv .venv-nf-core
+	.venv-nf-core/bin/pip install --quiet nf-core==4.2.1
 
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

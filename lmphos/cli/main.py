@@ -50,7 +50,8 @@ def main() -> NoReturn:
     except (LmphosError, OSError) as error:
         _fail(str(error), 2)
     except MemoryError:
-        _fail("out of memory", 2)
+        # The status of a job killed for its memory, which pipelines retry with more.
+        _fail("out of memory", 137)
     except click.Abort:
         _fail("interrupted", 128 + signal.SIGINT)
 
