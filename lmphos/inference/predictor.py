@@ -1,18 +1,20 @@
 """The engine that every model runs on: proteins in, rows of the Predictions table out."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import torch
 from numpy.typing import NDArray
 
 from lmphos.errors import ModelError
 from lmphos.inference.batching import BatchRunner, grouped
 from lmphos.inference.workload import Workload
 from lmphos.models.card import Calibration, Model, apply_calibration
-from lmphos.models.catalog import load_scorer
+from lmphos.models.catalog import CPU_ONLY, load_scorer
 from lmphos.models.scorer import Runtime
 from lmphos.progress import progress
 from lmphos.proteins.protein import Protein
@@ -28,8 +30,10 @@ class Predictor:
     def __init__(
         self, model: Model, organism: str, runtime: Runtime, cache: Path | None = None
     ) -> None:
-        self.model, self.organism, self.runtime = model, organism, runtime
         card = model.card
+        if card.architecture in CPU_ONLY:
+            runtime = replace(runtime, device=torch.device("cpu"), precision="fp32")
+        self.model, self.organism, self.runtime = model, organism, runtime
         scorer = load_scorer(model, organism, runtime)
         self._run = BatchRunner(
             scorer.logits, scorer.batch_residues, runtime, getattr(scorer, "max_workers", None)

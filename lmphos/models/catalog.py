@@ -27,6 +27,7 @@ ARCHITECTURES = {
     "lmphossite": "lmphos.models.lmphossite",
     "gao2009": "lmphos.models.gao2009",
 }
+CPU_ONLY = {"gao2009"}
 
 
 def downloads_folder() -> Path:

@@ -32,11 +32,11 @@ log = logging.getLogger(__name__)
 
 # Longer training learns the training proteins by heart, and loses on validation.
 SEQUENCE_SCHEDULE = Schedule(epochs=4, dropout=0.1)
-TAUGHT_SCHEDULE = Schedule(epochs=6, dropout=0.1)
+TAUGHT_SCHEDULE = Schedule(epochs=8, dropout=0.1)
 EMBEDDING_SCHEDULE = Schedule(epochs=3, dropout=0.2)
 FINE_TUNING_SCHEDULE = Schedule(epochs=3, learning_rate=3e-4, dropout=0.2, masked_share=0.08)
 _EMBEDDING_MEMBERS = 3
-_TEACHER_SHARE = 0.75  # of a target that has a label too
+_TEACHER_SHARE = 0.85  # of a target that has a label too
 _LEAST_STEPS = 60  # a small table gets smaller batches, or training would end before it began
 
 

@@ -52,6 +52,7 @@ class ModelChoice:
         if keep_embeddings:
             runtime = replace(runtime, embedding_cache=cache)
         predictor = Predictor(self.model, self.organism, runtime, cache)
+        runtime = predictor.runtime
         log.info(
             "Model %s for %s (%s), on %s in %s",
             *(self.model.card.name, self.organism, self.reason, runtime.device, runtime.precision),
