@@ -13,7 +13,7 @@ def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -
 
 
 def _numbers(_: click.Context, option: click.Parameter, text: str | None) -> list[int]:
-    return [click.INT.convert(part, option, None) for part in text.split(",")] if text else []
+    return [click.INT(part, option) for part in text.split(",")] if text else []
 
 
 @click.command()

@@ -97,7 +97,7 @@ class Embedder:
             for sequence, part in zip(missing, parts, strict=True):
                 found[sequence] = part.numpy().ravel()
                 self.cache.put(sequence, part.numpy())
-        joined = np.concatenate([found[sequence] for sequence in sequences])  # type: ignore[misc]
+        joined = np.concatenate([found[sequence] for sequence in sequences])
         return torch.from_numpy(joined).view(-1, self.width).to(self.runtime.device)
 
     @torch.no_grad()

@@ -217,9 +217,10 @@ def _with_groups(
         row = members.rows[members.labels < 0][0]
         peptides.fail(row, f"a group in {written[row].as_py()[:80]!r} names no modification")
     values, is_preferred = values[codes[is_grouped]], has_name[is_grouped]
-    n_named = np.bincount(groups, is_preferred)
-    if (is_over := np.bincount(groups, np.where(values <= 1, values, 0)) > n_named + 0.5).any():
-        row = members.rows[firsts[is_over][0]]
+    # Over the whole peptide, since writers deal a site's probability to any one of its groups.
+    excess = np.bincount(members.rows, np.where(values <= 1, values, 0) - is_preferred)
+    if (excess > 0.5).any():
+        row = int((excess > 0.5).argmax())
         cause = "add up to more than its modifications; write the name on each site that has one"
         peptides.fail(row, f"the probabilities in {written[row].as_py()[:80]!r} {cause}")
     # A group that has the name on several members stands for that many modifications.

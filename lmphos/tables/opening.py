@@ -15,7 +15,8 @@ def open_input(path: Path, name: str, mode: Literal["rt", "rb"] = "rt") -> Itera
     """Keep the block to reading: whatever it raises is reported as a fault of the file."""
     try:
         # Descriptions come in any encoding. A replaced byte where it matters is still refused.
-        with xopen(path, mode, encoding="utf-8-sig", errors="replace", threads=0) as file:
+        opened = xopen(path, mode, encoding="utf-8-sig", errors="replace", threads=0)  # type: ignore[arg-type]
+        with opened as file:
             yield file
     except (LmphosError, MemoryError):
         raise

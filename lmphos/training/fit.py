@@ -111,7 +111,8 @@ def _loss(
 
 def _optimizers(network: SiteNetwork, schedule: Schedule) -> list[torch.optim.Optimizer]:
     """Muon for the inner matrices, where it needs fewer epochs, and AdamW for the rest."""
-    inner, rest = [], []
+    inner: list[Tensor] = []
+    rest: list[Tensor] = []
     for name, weights in network.named_parameters():
         is_inner = name.endswith(".weight") and not name.startswith("output")
         (inner if is_inner else rest).append(weights)

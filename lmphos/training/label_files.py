@@ -157,7 +157,8 @@ def _from_sites(
 ) -> Iterator[LabelledProtein]:
     """A plain list of sites, or `merge`'s table, in which only its localized sites are sure."""
     by_accession = {protein.accession: number for number, protein in enumerate(proteome.proteins)}
-    sites, ignore = defaultdict(list), defaultdict(list)
+    sites: dict[int, list[int]] = defaultdict(list)
+    ignore: dict[int, list[int]] = defaultdict(list)
     used = [
         c
         for c in ("protein", "position", "residue", "msstatus", "rescued")

@@ -42,6 +42,7 @@ class PredictionSource:
         self.inputs = [describe_input(path) for path in paths_among(stored) if path.is_file()]
         self._choice = None if stored else ModelChoice(proteome.proteins, **options)
         self._predicted: set[str] = set()
+        self._rows: pa.Table | None
         self._rows, self._made_by = _load(stored) if stored else (None, {})
         _check_asked_model(self._made_by, options)
 
