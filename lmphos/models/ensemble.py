@@ -1,10 +1,11 @@
-"""The `site-network` architecture: the mean logit of one or more networks.
+"""The `site-network` architecture: a weighted mean of the logits of one or more networks.
 
-Settings: `members`, a `NetworkShape` for each network; `outputs`, the logit that serves each
-organism's "ST" and "Y"; and `backbone`, where members take language-model embeddings.
+Settings: `members`, a `NetworkShape` for each network; `shares`, their weights for each organism;
+`outputs`, the logit that serves each organism's "ST" and "Y"; and `backbone`, where members take
+language-model embeddings.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -29,7 +30,8 @@ def store_members(members: Sequence[SiteNetwork]) -> tuple[list[dict[str, Any]],
     return shapes, {name: tensor.half().cpu().numpy() for name, tensor in weights.items()}
 
 
-def load_members(model: Model, dropout: float = 0.0) -> list[SiteNetwork]:
+def load_members(model: Model, organism: str, dropout: float = 0.0) -> dict[SiteNetwork, float]:
+    """The networks that serve an organism, with their shares."""
     # The first weights are drawn at random, which must not disturb the caller's generator.
     with torch.random.fork_rng(devices=[]):
         members = [
@@ -37,12 +39,15 @@ def load_members(model: Model, dropout: float = 0.0) -> list[SiteNetwork]:
         ]
     weights = {name: torch.tensor(array) for name, array in model.weights().items()}
     torch.nn.ModuleList(members).load_state_dict(weights)
-    return members
+    shares = model.card.settings["shares"][organism]
+    return {member: share for member, share in zip(members, shares, strict=True) if share}
 
 
 class Ensemble:
-    def __init__(self, members: Sequence[SiteNetwork], runtime: Runtime) -> None:
-        self._members = [member.to(runtime.device).eval() for member in members]
+    def __init__(self, members: Mapping[SiteNetwork, float], runtime: Runtime) -> None:
+        self._members = {
+            member.to(runtime.device).eval(): share for member, share in members.items()
+        }
         self._runtime = runtime
 
     @torch.inference_mode()
@@ -51,9 +56,12 @@ class Ensemble:
     ) -> tuple[Tensor, Tensor]:
         """Every output of each site, and whether the site is a tyrosine."""
         packed = pack(sequences).to(self._runtime.device)
-        logits = [member(packed, self._runtime.dtype, embeddings) for member in self._members]
+        logits = [
+            share * member(packed, self._runtime.dtype, embeddings)
+            for member, share in self._members.items()
+        ]
         tokens = packed.tokens[packed.residue_of_row[packed.site_rows]]
-        return torch.stack(logits).mean(0), tokens == _TYROSINE_TOKEN
+        return torch.stack(logits).sum(0), tokens == _TYROSINE_TOKEN
 
 
 class EnsembleScorer:
@@ -62,7 +70,7 @@ class EnsembleScorer:
     def __init__(self, model: Model, organism: str, runtime: Runtime) -> None:
         settings = model.card.settings
         self._outputs = settings["outputs"][organism]
-        self._ensemble = Ensemble(load_members(model), runtime)
+        self._ensemble = Ensemble(load_members(model, organism), runtime)
         self._embedder = None
         if "backbone" in settings:
             self._embedder = Embedder(Backbone(**settings["backbone"]), runtime, model.folder)

@@ -5,7 +5,7 @@ The second is a training aid only.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -48,44 +48,55 @@ def fit(job: Job) -> tuple[dict[str, Any], Weights]:
         else None
     )
     if job.start:
-        members, outputs = _fine_tuned(job, job.start, embedder)
+        members, settings = _fine_tuned(job, job.start, embedder)
     else:
-        members, outputs = _from_nothing(job, embedder), _outputs(job)
-    shapes, weights = store_members(members)
-    settings: dict[str, Any] = {"members": shapes, "outputs": outputs}
+        members, settings = _from_nothing(job, embedder)
+    settings["members"], weights = store_members(members)
     return settings | ({"backbone": asdict(backbone)} if backbone else {}), weights
 
 
-def _from_nothing(job: Job, embedder: Embedder | None) -> list[SiteNetwork]:
+def _from_nothing(job: Job, embedder: Embedder | None) -> tuple[list[SiteNetwork], dict[str, Any]]:
     columns = {organism: column for column, organism in enumerate(job.by_organism)}
     shape = NetworkShape(n_outputs=2 * len(columns))
     examples = _examples(job, columns, shape.n_outputs)
-    plans = [(shape, SEQUENCE_SCHEDULE, examples)]
-    if job.teacher:
-        plans = [(shape, TAUGHT_SCHEDULE, _taught(job, job.teacher, examples, shape.n_outputs))]
+    count = job.members or (_EMBEDDING_MEMBERS if embedder else 1)
+    plain = shape, SEQUENCE_SCHEDULE, examples
+    plans = [(*plain, seed) for seed in range(count)]
+    main_shares = other_shares = [1 / count] * count
     if embedder:
         # The member without embeddings learns from every organism's proteins, and errs elsewhere.
         wide = replace(shape, residue_dilations=(1, 4), embedding_width=embedder.width)
         embedded = _with_embeddings(examples, embedder, _to_embed(job))
-        plans += [(wide, EMBEDDING_SCHEDULE, embedded)] * (job.members or _EMBEDDING_MEMBERS)
-    else:
-        plans *= job.members or 1
+        plans[1:] = [(wide, EMBEDDING_SCHEDULE, embedded, seed + 1) for seed in range(count)]
+        main_shares, other_shares = [1 / (count + 1)] * (count + 1), [0.5, *[0.5 / count] * count]
+    elif job.teacher:
+        taught = _taught(
+            job, job.teacher, _examples(job, columns, shape.n_outputs), shape.n_outputs
+        )
+        plans = [(shape, TAUGHT_SCHEDULE, taught, seed) for seed in range(count)]
+        if job.others:
+            # They have labels alone, which a pupil learns by heart in its longer training.
+            plans.append((*plain, 0))
+            main_shares, other_shares = [*main_shares, 0.0], [*[0.0] * count, 1.0]
+
     members = []
-    for number, (member_shape, schedule, data) in enumerate(plans):
-        torch.manual_seed(job.seed + number)
+    for number, (member_shape, schedule, data, seed) in enumerate(plans):
+        torch.manual_seed(job.seed + seed)
         members.append(SiteNetwork(member_shape, schedule.dropout))
         if member_shape.embedding_width:
             # An organism that it never sees then gets the shared logit, with no noise added.
             torch.nn.init.zeros_(members[-1].output.weight[1:])
-        _train(job, members[-1], data, schedule, number, len(plans))
-    return members
+        _train(job, members[-1], data, replace(schedule, seed=job.seed + seed), number, len(plans))
+    shares = {job.organism: main_shares} | dict.fromkeys(job.others, other_shares)
+    return members, {"shares": shares, "outputs": _outputs(job)}
 
 
 def _fine_tuned(
     job: Job, start: Model, embedder: Embedder | None
 ) -> tuple[list[SiteNetwork], dict[str, Any]]:
     column = start.card.settings["outputs"][job.organism]["ST"]
-    members = load_members(start, FINE_TUNING_SCHEDULE.dropout)
+    shares = load_members(start, job.organism, FINE_TUNING_SCHEDULE.dropout)
+    members = list(shares)
     examples = _examples(job, {job.organism: column}, members[0].shape.n_outputs)
     if embedder:
         examples = _with_embeddings(examples, embedder, _to_embed(job))
@@ -94,12 +105,14 @@ def _fine_tuned(
     for number, member in enumerate(members):
         # One study finds far fewer sites than the databases hold. Meeting that with the bias
         # first keeps the early gradients from tearing down what the network knows.
-        logits = _logits([member], [example.sequence for example in sample], embedder, job)
+        logits = _logits({member: 1.0}, [example.sequence for example in sample], embedder, job)
         mean = expit(np.concatenate(list(logits.values()))[:, column]).mean()
         shares = np.clip([np.nanmean(targets), mean], 1e-4, 1 - 1e-4)
         member.output.bias.data[1 + column] -= np.diff(logit(shares)).item()
-        _train(job, member, examples, FINE_TUNING_SCHEDULE, number, len(members))
-    return members, {job.organism: {"ST": column, "Y": column}}
+        schedule = replace(FINE_TUNING_SCHEDULE, seed=job.seed + number)
+        _train(job, member, examples, schedule, number, len(members))
+    outputs = {job.organism: {"ST": column, "Y": column}}
+    return members, {"shares": {job.organism: list(shares.values())}, "outputs": outputs}
 
 
 def _train(
@@ -113,9 +126,7 @@ def _train(
     epochs = job.epochs or schedule.epochs
     residues = epochs * sum(len(example.sequence) for example in examples)
     batch_residues = min(schedule.batch_residues, max(residues // _LEAST_STEPS, 1))
-    schedule = replace(
-        schedule, epochs=epochs, seed=job.seed + number, batch_residues=batch_residues
-    )
+    schedule = replace(schedule, epochs=epochs, batch_residues=batch_residues)
     checkpoint = job.folder / f"network-{number}.safetensors"
     label = f"Training network {number + 1} of {n_members}"
     log.info("%s: %s%d epochs", label, "resuming its " if checkpoint.exists() else "", epochs)
@@ -190,7 +201,9 @@ def _taught(job: Job, teacher: Model, examples: Sequence[Example], n_outputs: in
         if count_sites(sequence) and sequence not in known
     ]
     pupils = [*examples[: len(job.training)], *unlabelled]
-    logits = _logits(load_members(teacher), [pupil.sequence for pupil in pupils], embedder, job)
+    logits = _logits(
+        load_members(teacher, job.organism), [pupil.sequence for pupil in pupils], embedder, job
+    )
     column = settings["outputs"][job.organism]["ST"]
     ours, theirs = [0], [column]
     if job.training[0].confident is not None:
@@ -204,7 +217,10 @@ def _taught(job: Job, teacher: Model, examples: Sequence[Example], n_outputs: in
 
 
 def _logits(
-    members: Sequence[SiteNetwork], sequences: Sequence[str], embedder: Embedder | None, job: Job
+    members: Mapping[SiteNetwork, float],
+    sequences: Sequence[str],
+    embedder: Embedder | None,
+    job: Job,
 ) -> dict[str, NDArray[np.float32]]:
     """Every output, by sequence."""
     ensemble = Ensemble(members, job.runtime)
