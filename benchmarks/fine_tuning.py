@@ -23,9 +23,7 @@ def label_tables() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     sites = lmphos.merge(STUDY, proteome)
     known = pd.read_parquet(DATA / "sites" / "human.parquet")
     # Half of the validation proteins choose the calibration, and the other half are scored.
-    scored = (known.split == "validation") & (
-        known.cluster.map(lambda name: ord(name[-1]) % 2) == 0
-    )
+    scored = (known.split == "validation") & (known.cluster.factorize()[0] % 2 == 0)
     known = known[known.split != "test"].assign(split=known.split.mask(scored, "test"))
 
     def positions(*statuses: str) -> pd.Series:

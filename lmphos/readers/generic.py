@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from lmphos.readers.draft import Draft, Format
 from lmphos.readers.notation import parse_peptides
 from lmphos.readers.scores import Ranking
-from lmphos.tables.sheet import Rows, Sheet, split_names
+from lmphos.tables.sheet import Rows, Sheet, read_ahead, split_names
 from lmphos.tables.text_columns import holds
 
 _ROLES = {
@@ -28,11 +28,13 @@ _ROLES = {
 def read(sheet: Sheet) -> Draft:
     sheet.require(_ROLES["peptide"], "it holds each peptide in ProForma, such as AS[Phospho]TK")
     draft = Draft(ranking=Ranking("score", 1))
-    for batch in sheet.batches(_ROLES):
-        rows = draft.having(batch, "peptide")
+    batches = (draft.having(batch, "peptide") for batch in sheet.batches(_ROLES))
+    # Parsing ProForma is a third of the work.
+    parsed = ((rows, parse_peptides(rows.text("peptide"), rows.fail)) for rows in batches)
+    for rows, peptides in read_ahead(parsed):
         draft.add(
             rows,
-            parse_peptides(rows.text("peptide"), rows.fail),
+            peptides,
             {"score": rows.numbers("score")} if "score" in rows else None,
             run=rows.text("run"),
             spectrum=rows.text("spectrum"),

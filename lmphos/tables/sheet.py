@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,8 @@ import pyarrow.parquet as pq
 from lmphos.errors import InputError
 from lmphos.tables.arrays import Flags, Floats, encode, flags_of, numbers_of
 from lmphos.tables.text_columns import bytes_of, holds
+
+_Batch = TypeVar("_Batch")
 
 BATCH_ROWS = 65_536
 
@@ -254,7 +256,7 @@ class Sheet:
         wanted = sorted(set(found.values())) or [0]
         titles = {role: self.header[index] for role, index in found.items()}
         done = 0
-        for columns in _read_ahead(self.read(wanted)):
+        for columns in read_ahead(self.read(wanted)):
             if size := len(columns[0]):
                 by_role = {role: columns[wanted.index(index)] for role, index in found.items()}
                 yield Rows(self.name, np.arange(done + 1, done + size + 1), by_role, titles)
@@ -269,8 +271,8 @@ class Sheet:
         return pa.table([pa.array([], pa.string())] * len(self.header), names=self.header)
 
 
-def _read_ahead(batches: Iterator[list[pa.Array]]) -> Iterator[list[pa.Array]]:
-    """A second core splits the next batch into cells while this one is interpreted."""
+def read_ahead(batches: Iterator[_Batch]) -> Iterator[_Batch]:
+    """Another core prepares the next batch while the caller works on this one."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, batches, None)
         while (batch := coming.result()) is not None:

@@ -107,8 +107,8 @@ def _fine_tuned(
         # first keeps the early gradients from tearing down what the network knows.
         logits = _logits({member: 1.0}, [example.sequence for example in sample], embedder, job)
         mean = expit(np.concatenate(list(logits.values()))[:, column]).mean()
-        shares = np.clip([np.nanmean(targets), mean], 1e-4, 1 - 1e-4)
-        member.output.bias.data[1 + column] -= np.diff(logit(shares)).item()
+        densities = np.clip([np.nanmean(targets), mean], 1e-4, 1 - 1e-4)
+        member.output.bias.data[1 + column] -= np.diff(logit(densities)).item()
         schedule = replace(FINE_TUNING_SCHEDULE, seed=job.seed + number)
         _train(job, member, examples, schedule, number, len(members))
     outputs = {job.organism: {"ST": column, "Y": column}}

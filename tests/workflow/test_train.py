@@ -115,7 +115,7 @@ def test_merged_sites_fine_tune_the_shipped_model(motif_labels, tmp_path, cli):
     assert outcome.status == 0
     assert "The new model beats compact on 15 held-out proteins" in outcome.stderr
     against = card_of(tmp_path / "own")["about"]["against_start"]
-    assert against["auc_after"] > against["auc_before"] + 0.1
+    assert 0 < against["gain_low"] < against["auc_after"] - against["auc_before"]
     again = auc_of(tmp_path / "own", tmp_path / "s.parquet", fasta=fasta)
     assert again == pytest.approx(against["auc_after"], abs=0.005), "evaluate finds the same split"
 
@@ -156,8 +156,8 @@ def test_evaluate_reports_each_group_and_the_remote_subset(labels, tmp_path, cli
     ("file", "floors"),
     [
         ("human", {"S/T": (0.820, 0.510), "Y": (0.740, 0.405)}),
-        ("arabidopsis", {"S/T": (0.84, 0.2)}),
-        ("yeast", {"S/T": (0.89, 0.3)}),
+        ("arabidopsis", {"S/T": (0.853, 0.3)}),
+        ("yeast", {"S/T": (0.90, 0.35)}),
     ],
 )
 def test_the_shipped_model_keeps_its_accuracy(shared_data, file, floors):
