@@ -20,7 +20,7 @@ def examples_in(page):
     ]
 
 
-@pytest.mark.parametrize("page", filter(examples_in, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples_in, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, examples, tmp_path, monkeypatch, cli):
     shutil.copytree(examples, tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

@@ -59,7 +59,7 @@ def test_one_row_for_each_site_in_order(proteins, whole):
 
 def test_the_shipped_model_knows_a_kinase_motif():
     flank = "GEKAQEAGNDKAEQGA"
-    frame = lmphos.predict({"cdk": f"{flank}PASPKK{flank}", "buried": "MLLVAILFVSLLAVIGLLW"})
+    frame = lmphos.predict({"motif, then membrane": f"M{flank}PASPKK{flank}LLVAILFVSLLAVIGLLW"})
     assert frame.predicted.tolist() == [True, False]
 
 
