@@ -24,7 +24,7 @@ _TYROSINE_TOKEN = AMINO_ACIDS.index("Y") + 1
 
 
 def store_members(members: Sequence[SiteNetwork]) -> tuple[list[dict[str, Any]], Weights]:
-    """Shapes and weights. Half precision halves the package, and moves no probability by 0.001."""
+    """Shapes and weights. Half precision halves the package; calibration follows the rounding."""
     weights = torch.nn.ModuleList(members).state_dict()
     shapes = [asdict(member.shape) for member in members]
     return shapes, {name: tensor.half().cpu().numpy() for name, tensor in weights.items()}

@@ -73,6 +73,19 @@ def test_a_teacher_passes_on_what_the_labels_lack(trained, labels, motif_labels,
     assert auc_of(tmp_path, motif_labels(30, seed=1)) > 0.95
 
 
+def test_a_pupil_serves_only_the_organism_that_it_was_taught(
+    trained, labels, motif_labels, tmp_path
+):
+    options = {"also": {"plant": motif_labels(20, "E", 1)}, "epochs": 1}
+    taught = lmphos.train(labels, tmp_path / "taught", teacher=trained, **options)
+    plain = lmphos.train(labels, tmp_path / "plain", **options)
+    for organism, same in (("plant", True), ("human", False)):
+        first, second = (
+            lmphos.predict(labels, model=m, organism=organism) for m in (taught, plain)
+        )
+        assert first.probability.equals(second.probability) == same
+
+
 def test_organisms_share_a_network_and_borrow_what_they_lack(labels, motif_labels, tmp_path):
     also = {
         "plant": motif_labels(40, "E", 1),
