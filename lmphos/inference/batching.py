@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from lmphos.errors import ModelError
 from lmphos.models.scorer import Runtime
-from lmphos.proteins.sites import count_sites
+from lmphos.proteins.sites import SiteLayout
 
 _Item = TypeVar("_Item")
 
@@ -50,6 +51,11 @@ def torch_settings(threads: int, runtime: Runtime) -> Iterator[None]:
         cudnn.fp32_precision = "ieee"
     try:
         yield
+    except RuntimeError as error:
+        # torch has an exception of its own only for a GPU's memory.
+        if isinstance(error, torch.OutOfMemoryError) or "DefaultCPUAllocator" in str(error):
+            raise MemoryError(str(error)) from error
+        raise
     finally:
         torch.set_num_threads(before)
         if runtime.device.type == "cuda":
@@ -87,8 +93,8 @@ class BatchRunner:
             pool = ThreadPoolExecutor(workers)
             try:
                 for batch, rows in zip(batches, pool.map(self._fitting, batches), strict=True):
-                    ends = np.cumsum([count_sites(sequence) for sequence in batch])
-                    yield from zip(batch, np.split(rows, ends[:-1]), strict=True)
+                    bounds = pairwise([0, *np.cumsum(SiteLayout.of(batch).counts).tolist()])
+                    yield from zip(batch, (rows[start:end] for start, end in bounds), strict=True)
             finally:
                 pool.shutdown(cancel_futures=True)
 

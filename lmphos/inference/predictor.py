@@ -1,6 +1,6 @@
 """The engine that every model runs on: proteins in, rows of the Predictions table out."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,13 @@ from lmphos.models.catalog import CPU_ONLY, load_scorer
 from lmphos.models.scorer import Runtime
 from lmphos.progress import progress
 from lmphos.proteins.protein import Protein
-from lmphos.proteins.sites import SiteLayout, count_sites
+from lmphos.proteins.sites import SiteLayout, has_site
 from lmphos.tables.predictions import PREDICTIONS, WINDOW_FLANK, text_column
 from lmphos.tables.sequence_cache import SequenceCache
 from lmphos.version import __version__
 
 _PART_RESIDUES = 1_000_000  # one Parquet row group, and the most that is in memory at once
+_MOST_AWAITED = 50_000  # sequences kept for their repeats; further ones are computed again
 
 
 class Predictor:
@@ -34,9 +35,9 @@ class Predictor:
         if card.architecture in CPU_ONLY:
             runtime = replace(runtime, device=torch.device("cpu"), precision="fp32")
         self.model, self.organism, self.runtime = model, organism, runtime
-        scorer = load_scorer(model, organism, runtime)
+        self._scorer = scorer = load_scorer(model, organism, runtime)
         self._run = BatchRunner(
-            scorer.logits, scorer.batch_residues, runtime, getattr(scorer, "max_workers", None)
+            self._compute, scorer.batch_residues, runtime, getattr(scorer, "max_workers", None)
         )
         # A model trained on balanced classes also reports its own, uncorrected score.
         self._score_column: str | None = card.settings.get("score_column")
@@ -58,55 +59,55 @@ class Predictor:
 
     def logits(self, sequences: Sequence[str]) -> NDArray[np.float32]:
         """Uncalibrated, one for each site."""
-        done, total = 0, sum(map(len, sequences))
+        done, total, found = 0, sum(map(len, sequences)), {}
         with progress("Predicting") as report:
-
-            def advance(sequence: str) -> None:
-                nonlocal done
+            for sequence, logits in self._each_distinct(sequences):
+                found[sequence] = logits
                 report(done := done + len(sequence), total)
-
-            found = self._logits_by_sequence(sequences, advance)
         return np.concatenate([found[sequence] for sequence in sequences])
 
     def table(self, proteins: Sequence[Protein]) -> pa.Table:
-        parts = self.parts(proteins, Workload(proteins))
+        parts = self.parts(proteins, Workload.of(proteins))
         return pa.concat_tables([self.schema.empty_table(), *parts])
 
     def parts(self, proteins: Iterable[Protein], workload: Workload) -> Iterator[pa.Table]:
         """Rows in the proteins' order, a row group at a time."""
-        kept: dict[str, NDArray[np.float32]] = {}
+        awaited: dict[str, NDArray[np.float32]] = {}
+        comes_again, n_done = iter(workload.comes_again.tobytes()), 0
         with progress("Predicting") as report:
             for group in grouped(proteins, lambda protein: len(protein.sequence), _PART_RESIDUES):
                 sequences = [protein.sequence for protein in group]
-                found = kept | self._logits_by_sequence(
-                    [sequence for sequence in sequences if sequence not in kept],
-                    lambda sequence: report(workload.advance(sequence), workload.n_residues),
-                )
+                found = {s: awaited.pop(s) for s in sequences if s in awaited}
+                done = n_done
+                for sequence, logits in self._each_distinct(s for s in sequences if s not in found):
+                    found[sequence] = logits
+                    report(done := done + len(sequence), workload.n_residues)
                 yield self._rows(group, np.concatenate([found[s] for s in sequences]))
-                workload.finish(sequences)
-                kept = {s: logits.copy() for s, logits in found.items() if workload.awaits(s)}
+                n_done += sum(map(len, sequences))
+                # The last of a sequence's proteins in this group has the say.
+                for sequence, again in dict(zip(sequences, comes_again, strict=False)).items():
+                    if again and len(awaited) < _MOST_AWAITED:
+                        awaited[sequence] = found[sequence].copy()
 
-    def _logits_by_sequence(
-        self, sequences: Sequence[str], on_done: Callable[[str], None]
-    ) -> dict[str, NDArray[np.float32]]:
-        found: dict[str, NDArray[np.float32]] = {}
+    def _each_distinct(self, sequences: Iterable[str]) -> Iterator[tuple[str, NDArray[np.float32]]]:
         missing = []
         for sequence in dict.fromkeys(sequences):
-            if not count_sites(sequence):
-                found[sequence] = np.empty(0, np.float32)
+            if not has_site(sequence):
+                yield sequence, np.empty(0, np.float32)
             elif self._cache and (cached := self._cache.get(sequence)) is not None:
-                found[sequence] = cached
-                on_done(sequence)
+                yield sequence, cached
             else:
                 missing.append(sequence)
         for sequence, logits in self._run(missing):
-            if not np.isfinite(logits).all():
-                raise ModelError(f"{self.model.card.name} gave a score that is not a number")
             if self._cache:
                 self._cache.put(sequence, logits)
-            found[sequence] = logits
-            on_done(sequence)
-        return found
+            yield sequence, logits
+
+    def _compute(self, batch: Sequence[str]) -> NDArray[np.float32]:
+        logits = self._scorer.logits(batch)
+        if not np.isfinite(logits).all():
+            raise ModelError(f"{self.model.card.name} gave a score that is not a number")
+        return logits
 
     def _rows(self, proteins: Sequence[Protein], logits: NDArray[np.float32]) -> pa.Table:
         layout = SiteLayout.of([protein.sequence for protein in proteins], WINDOW_FLANK)

@@ -1,31 +1,31 @@
-from collections import Counter
-from collections.abc import Iterable
+"""What is known of the proteins to predict before they are read."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lmphos.proteins.census import Census, equal_pairs
 from lmphos.proteins.protein import Protein
-from lmphos.proteins.sites import count_sites
+from lmphos.tables.arrays import Flags
 
 
-class Workload:
-    """What is left to predict: how many residues, and which sequences will come again."""
+class Workload(NamedTuple):
+    n_residues: int
+    comes_again: Flags  # for each protein: a later one has its sequence
 
-    def __init__(self, proteins: Iterable[Protein]) -> None:
-        self.n_proteins = self.n_residues = self.n_sites = self._n_done = 0
-        counts: Counter[int] = Counter()
-        for protein in proteins:
-            self.n_proteins += 1
-            self.n_residues += len(protein.sequence)
-            self.n_sites += count_sites(protein.sequence)
-            counts[hash(protein.sequence)] += 1
-        self._repeats = {key: count for key, count in counts.items() if count > 1}
+    @classmethod
+    def of(cls, proteins: Sequence[Protein]) -> "Workload":
+        lengths = np.array([len(protein.sequence) for protein in proteins], np.int32)
+        hashes = np.array([hash(protein.sequence) for protein in proteins], np.int64)
+        return cls._of(lengths, hashes, np.ones(len(proteins), bool))
 
-    def advance(self, sequence: str) -> int:
-        self._n_done += len(sequence) * self._repeats.get(hash(sequence), 1)
-        return self._n_done
+    @classmethod
+    def of_records(cls, census: Census, chosen: Flags) -> "Workload":
+        return cls._of(census.lengths, census.sequence_hashes, chosen)
 
-    def finish(self, sequences: Iterable[str]) -> None:
-        for key in map(hash, sequences):
-            if key in self._repeats:
-                self._repeats[key] -= 1
-
-    def awaits(self, sequence: str) -> bool:
-        return self._repeats.get(hash(sequence), 0) > 0
+    @classmethod
+    def _of(cls, lengths: np.ndarray, hashes: np.ndarray, chosen: Flags) -> "Workload":
+        comes_again = np.zeros(len(chosen), bool)
+        comes_again[equal_pairs(hashes, chosen)[0]] = True
+        return cls(int(lengths.sum(where=chosen)), comes_again[chosen])

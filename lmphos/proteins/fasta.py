@@ -1,7 +1,6 @@
-"""FASTA text to checked proteins, one at a time."""
+"""FASTA text to proteins, one record at a time."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from lmphos.tables.opening import open_input
 
 MAX_RESIDUES = 1_000_000
 MAX_LINE_CHARACTERS = 2_000_000
+MAX_NAME_CHARACTERS = 10_000  # each site's row repeats it
 
 _NOT_A_RESIDUE = re.compile(r"[^A-Za-z*\s]")
 
@@ -67,48 +67,17 @@ def make_record(place: str, header: object, text: object) -> Record:
     return Record(place, header, _residues_only(text, place))
 
 
-def check_records(records: Iterable[Record], name: str, notes: Counter[str]) -> Iterator[Protein]:
-    """Clean each record, drop exact repeats and count in `notes` whatever was dropped or changed.
-
-    A fault of the whole file is raised after the last record.
-    """
-    sequence_hashes: dict[int, int] = {}
-    n_residues = n_bases = n_dna_records = 0
-    first_dna = ""
-    for place, header, text in records:
-        protein_name, description, *_ = *header.strip().split(None, 1), "", ""
-        if not protein_name:
-            raise InputError(f"{place}: the header has no name")
-        sequence = text.upper().rstrip("*")
-        if not sequence:
-            notes["records with no sequence, left out"] += 1
-            continue
-        if len(sequence) > MAX_RESIDUES:
-            raise _too_long(place, sequence)
-        if "*" in sequence:
-            notes["records with an inner '*', read as X"] += 1
-            sequence = sequence.replace("*", "X")
-
-        earlier = sequence_hashes.get(hash(protein_name))
-        if earlier == hash(sequence):
-            notes["exact repeats of a record, kept once"] += 1
-            continue
-        if earlier is not None:
-            raise InputError(f"{place}: {protein_name!r} already names a different sequence")
-        sequence_hashes[hash(protein_name)] = hash(sequence)
-
-        n_residues += len(sequence)
-        if _is_nucleotides(sequence):
-            n_bases, n_dna_records = n_bases + len(sequence), n_dna_records + 1
-            first_dna = first_dna or place
-        yield Protein(protein_name, sequence, description)
-
-    if not n_residues:
-        raise InputError(f"{name}, line 1: the file is empty: it holds no sequence")
-    if n_bases > n_residues / 2:
-        raise _nucleotide_error(first_dna)
-    if n_dna_records:
-        notes["records that look like DNA, read as protein"] = n_dna_records
+def to_protein(record: Record) -> Protein:
+    """Its sequence may be empty."""
+    name, description, *_ = *record.header.strip().split(None, 1), "", ""
+    if not name:
+        raise InputError(f"{record.place}: the header has no name")
+    if len(name) > MAX_NAME_CHARACTERS:
+        raise InputError(f"{record.place}: the name is over {MAX_NAME_CHARACTERS:,} characters")
+    sequence = record.text.upper().rstrip("*")
+    if len(sequence) > MAX_RESIDUES:
+        raise _too_long(record.place, sequence)
+    return Protein(name, sequence.replace("*", "X"), description)
 
 
 def _residues_only(text: str, place: str) -> str:
@@ -118,7 +87,7 @@ def _residues_only(text: str, place: str) -> str:
     return "".join(text.split())
 
 
-def _is_nucleotides(sequence: str) -> bool:
+def is_nucleotides(sequence: str) -> bool:
     """Nearly all bases, and each of the four: a run of alanines and threonines is a protein."""
     start = sequence[:2000].strip("N") or sequence.strip("N")[:2000]
     if start.count("L") + start.count("E") > len(start) / 20:
@@ -127,11 +96,11 @@ def _is_nucleotides(sequence: str) -> bool:
     return min(a, c, g, t + u) > 0 and a + c + g + t + u + n >= 0.9 * len(start)
 
 
-def _nucleotide_error(place: str) -> InputError:
+def nucleotide_error(place: str) -> InputError:
     return InputError(f"{place}: this is DNA or RNA, not protein; translate it first")
 
 
 def _too_long(place: str, text: str) -> InputError:
-    if _is_nucleotides(text.upper()):
-        return _nucleotide_error(place)
+    if is_nucleotides(text.upper()):
+        return nucleotide_error(place)
     return InputError(f"{place}: the sequence is over the limit of {MAX_RESIDUES:,} residues")

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 _UNIPROT_NAME = re.compile(r"(?:sp|tr)\|([^|]+)(?:\||$)")
-_UNIPROT_GENE = re.compile(r"(?:^|\s)GN=(.+?)(?=\s+[A-Z]{2}=|$)")
+_UNIPROT_GENE = re.compile(r"(?:^|\s)GN=(.{1,200}?)(?=\s+[A-Z]{2}=|$)")
 
 
 class Protein(NamedTuple):

@@ -7,16 +7,18 @@ import os
 import shutil
 import sys
 import tempfile
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from lmphos.errors import InputError
-from lmphos.proteins.fasta import Record, check_records, make_record, read_lines, split_records
+from lmphos.proteins.census import take_census
+from lmphos.proteins.fasta import Record, make_record, read_lines, split_records, to_protein
 from lmphos.proteins.protein import Protein
+from lmphos.tables.arrays import Flags
 from lmphos.tables.provenance import file_sha256
 
 if TYPE_CHECKING:
@@ -33,26 +35,23 @@ FastaSource: TypeAlias = (
 _IN_MEMORY = "the proteins in memory"
 
 
-@dataclass
 class ProteinStream:
-    """Proteins that can be read any number of times, without being held."""
+    """Proteins that can be read any number of times. All are checked before the first is given."""
 
-    name: str
-    sha256: str
-    records: Callable[[], Iterable[Record]]
-    notes: Counter[str] | None = None  # what was dropped or changed; set by the first whole pass
+    def __init__(self, name: str, sha256: str, records: Callable[[], Iterable[Record]]) -> None:
+        self._records = records
+        self.census = take_census(records, name)
+        for note, count in self.census.notes.items():
+            log.warning("%s: %s: %s", name, note, f"{count:,}")
+        # The entry for a table's `inputs`.
+        self.origin = {"name": Path(name).name, "sha256": sha256, **self.census.notes}
 
     def __iter__(self) -> Iterator[Protein]:
-        notes: Counter[str] = Counter()
-        yield from check_records(self.records(), self.name, notes)
-        if self.notes is None:
-            self.notes = notes
-            for note, count in notes.items():
-                log.warning("%s: %s: %s", self.name, note, f"{count:,}")
+        return self.among(self.census.kept)
 
-    def describe(self) -> dict[str, Any]:
-        """The entry for a table's `inputs`."""
-        return {"name": Path(self.name).name, "sha256": self.sha256, **(self.notes or {})}
+    def among(self, chosen: Flags) -> Iterator[Protein]:
+        """`chosen` has a flag for each record."""
+        return map(to_protein, compress(self._records(), chosen.tobytes().rstrip(b"\0")))
 
 
 @dataclass(frozen=True)
@@ -67,23 +66,27 @@ class Proteome:
 def load_proteome(source: FastaSource) -> Proteome:
     if isinstance(source, Proteome):
         return source
-    with open_proteins(source) as stream:
+    with open_proteins(source, hold=True) as stream:
         proteins = list(stream)
     index = {protein.name: number for number, protein in enumerate(proteins)}
-    return Proteome(proteins, index, stream.describe())
+    return Proteome(proteins, index, stream.origin)
 
 
 @contextmanager
-def open_proteins(source: FastaSource) -> Iterator[ProteinStream]:
+def open_proteins(source: FastaSource, hold: bool = False) -> Iterator[ProteinStream]:
+    """With `hold`, a file is read once, and its records stay in memory."""
     if isinstance(source, str) and source.lstrip("\ufeff \r\n").startswith(">"):
         lines = io.StringIO(source, newline=None)
         yield _held(list(split_records(lines, _IN_MEMORY)))
     elif isinstance(source, str | os.PathLike):
         name = "standard input" if source == "-" else str(source)
         with _rereadable(source) as path:
-            yield ProteinStream(
-                name, file_sha256(path), lambda: split_records(read_lines(path, name), name)
-            )
+
+            def records() -> Iterator[Record]:
+                return split_records(read_lines(path, name), name)
+
+            again = list(records()).__iter__ if hold else records
+            yield ProteinStream(name, file_sha256(path), again)
     else:
         pairs = enumerate(_pairs(source), start=1)
         yield _held([make_record(f"{_IN_MEMORY}, record {n}", *pair) for n, pair in pairs])

@@ -1,9 +1,11 @@
 """Where the S, T and Y of many proteins are, as arrays."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 SITE_RESIDUES = "STY"
@@ -14,7 +16,8 @@ def byte_table(letters: str) -> NDArray[np.bool_]:
     return np.isin(np.arange(256), list(letters.encode()))
 
 
-_IS_SITE = byte_table(SITE_RESIDUES)
+IS_SITE = byte_table(SITE_RESIDUES)
+has_site = re.compile(f"[{SITE_RESIDUES}]").search
 
 
 def count_sites(sequence: str) -> int:
@@ -40,7 +43,7 @@ class SiteLayout:
         text = np.frombuffer(gap.join(["", *sequences, ""]).encode("ascii"), np.uint8)
         lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
         starts = np.cumsum(lengths + padding) - lengths
-        offsets = np.flatnonzero(_IS_SITE[text])
+        offsets = np.flatnonzero(IS_SITE[text])
         return cls(text, starts, lengths, offsets, np.searchsorted(starts, offsets, "right") - 1)
 
     @property
@@ -59,4 +62,6 @@ class SiteLayout:
 
     def windows(self, flank: int) -> NDArray[np.uint8]:
         """One row of ASCII codes around each site. `flank` may not exceed the padding."""
-        return self.text[self.offsets[:, None] + np.arange(-flank, flank + 1)]
+        if not len(self.offsets):
+            return np.empty((0, 2 * flank + 1), np.uint8)
+        return sliding_window_view(self.text, 2 * flank + 1)[self.offsets - flank]

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.proteins.sites import SITE_RESIDUES, byte_table
+from lmphos.proteins.sites import IS_SITE, SITE_RESIDUES
 from lmphos.readers.brackets import owners_of
 from lmphos.readers.modifications import PHOSPHO, proforma_name
 from lmphos.tables.arrays import Flags, Floats, Indexes, any_by, encode, max_by, nullable
@@ -24,7 +24,6 @@ ANYWHERE = -1  # the position of a modification that the file does not place
 
 Fail = Callable[[int, str], NoReturn]  # raises, given a row of the batch and a cause
 
-_IS_SITE = byte_table(SITE_RESIDUES)
 _ROUNDING = 0.02  # by how much rounded probabilities may miss their sum
 _KINDS = pa.array([None, "alternatives", "score", "ascore", "probability"])
 
@@ -109,7 +108,7 @@ class Peptides:
         return residues
 
     def is_site(self, rows: Indexes, positions: Indexes) -> Flags:
-        return _IS_SITE[self.residues(rows, positions)]
+        return IS_SITE[self.residues(rows, positions)]
 
     def phosphates(self) -> Marks:
         """Those on S, T or Y, or with no place."""

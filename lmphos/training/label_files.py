@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from lmphos.errors import InputError
-from lmphos.proteins.fasta import check_records, make_record
+from lmphos.proteins.census import check_records
+from lmphos.proteins.fasta import make_record
 from lmphos.proteins.protein import Protein
 from lmphos.proteins.proteome import FastaSource, Proteome, load_proteome
 from lmphos.proteins.sites import SITE_RESIDUES
@@ -118,7 +119,9 @@ def _from_proteins(rows: list[Row], notes: Counter[str]) -> Iterator[LabelledPro
         by_name[next(iter(record.header.split()), "")].append(row)
     has_confident = any(_positions(row.get("confident")) for row in rows)
     has_split = any(row.get("split") for row in rows)
-    for protein in check_records(records, "the table", notes):
+    proteins, changes = check_records(records, "the table")
+    notes.update(changes)
+    for protein in proteins:
         # A table may give a protein one row for each site.
         first, *_ = own = by_name[protein.name]
         sites, confident, ignore = (

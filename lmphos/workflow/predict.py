@@ -6,12 +6,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Unpack
 
+import numpy as np
 import pyarrow as pa
 
 from lmphos.errors import InputError
 from lmphos.inference.workload import Workload
-from lmphos.proteins.protein import Protein
+from lmphos.proteins.census import Census
 from lmphos.proteins.proteome import FastaSource, open_proteins
+from lmphos.tables.arrays import Flags
 from lmphos.tables.provenance import metadata
 from lmphos.tables.stored import PathLike, paths_among
 from lmphos.tables.writing import check_outputs, write_parts, write_table
@@ -58,41 +60,41 @@ def _predicting(
     part, n_parts = _parse_shard(shard or "1/1")
     check_outputs(paths_among(fasta), [output])
     with open_proteins(fasta) as proteins:
-        # A first pass finds any fault in the file before hours of work go into it.
-        workload = whole = Workload(proteins)
+        chosen = _shard_of(proteins.census, part, n_parts)
         choice = ModelChoice(proteins, **options)
-        if n_parts > 1:
-            workload = Workload(_shard_of(proteins, whole.n_residues, part, n_parts))
         predictor = choice.predictor()
         details = predictor.provenance | {
             "organism_reason": choice.reason,
             "options": {"shard": shard, **options},
-            "inputs": [proteins.describe()],
+            "inputs": [proteins.origin],
         }
         schema = predictor.schema.with_metadata(metadata("predictions", details))
-        chosen = _shard_of(proteins, whole.n_residues, part, n_parts)
-        yield schema, predictor.parts(chosen, workload)
-    log.info(
-        "Predicted %s sites in %s proteins", f"{workload.n_sites:,}", f"{workload.n_proteins:,}"
-    )
+        workload = Workload.of_records(proteins.census, chosen)
+        yield schema, _counted(predictor.parts(proteins.among(chosen), workload), int(chosen.sum()))
+
+
+def _counted(parts: Iterable[pa.Table], n_proteins: int) -> Iterator[pa.Table]:
+    n_sites = 0
+    for part in parts:
+        n_sites += len(part)
+        yield part
+    log.info("Predicted %s sites in %s proteins", f"{n_sites:,}", f"{n_proteins:,}")
 
 
 def _parse_shard(shard: str) -> tuple[int, int]:
-    found = re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", str(shard))
+    found = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", str(shard))
     if not found or not 1 <= int(found[1]) <= int(found[2]):
         raise InputError(f"a shard is written I/N, with I from 1 to N, such as 2/4; not {shard!r}")
     return int(found[1]), int(found[2])
 
 
-def _shard_of(
-    proteins: Iterable[Protein], total: int, part: int, n_parts: int
-) -> Iterator[Protein]:
-    """A protein belongs to the part that holds its middle residue."""
-    before = 0
-    for protein in proteins:
-        owner = (before + len(protein.sequence) // 2) * n_parts // total + 1
-        if owner > part:
-            return
-        if owner == part:
-            yield protein
-        before += len(protein.sequence)
+def _shard_of(census: Census, part: int, n_parts: int) -> Flags:
+    """A record belongs to the part that holds its middle residue."""
+    if n_parts == 1:
+        return census.kept
+    lengths = census.lengths * census.kept
+    middles = np.cumsum(lengths, dtype=np.int64)
+    total = int(middles[-1])
+    middles -= (lengths + 1) // 2
+    start, end = (-(-total * number // n_parts) for number in (part - 1, part))
+    return census.kept & (middles >= start) & (middles < end)

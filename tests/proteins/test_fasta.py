@@ -164,3 +164,23 @@ def test_damaged_bytes_give_proteins_or_a_clear_error(load):
         except InputError:
             continue
         assert all(p.sequence.isascii() and p.sequence.isalpha() for p in proteins)
+
+
+def test_a_name_past_the_limit(load):
+    with pytest.raises(InputError, match="line 1: the name is over 10,000 characters"):
+        load(">" + "a" * (fasta.MAX_NAME_CHARACTERS + 1) + "\nS\n")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_repeats_and_clashes_are_those_that_a_dictionary_finds(seed):
+    rng, first, clash = random.Random(seed), {}, None
+    names = rng.choices("abcdefgh", k=12)
+    pairs = [(n, rng.choices([f"MS{n}", "", "MT"], [20, 4, 1])[0]) for n in names]
+    for number, (name, sequence) in enumerate(pairs, start=1):
+        if sequence and first.setdefault(name, sequence.upper()) != sequence.upper():
+            clash = clash or f"record {number}: '{name}' already names"
+    if clash:
+        with pytest.raises(InputError, match=clash):
+            load_proteome(pairs)
+    else:
+        assert load_proteome(pairs).proteins == [Protein(*pair) for pair in first.items()]
