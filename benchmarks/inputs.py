@@ -1,6 +1,7 @@
 """Inputs that several benchmarks take."""
 
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from benchmarks.measure import HUMAN_FASTA
@@ -8,6 +9,7 @@ from lmphos.proteins.protein import Protein
 from lmphos.proteins.proteome import load_proteome
 
 
+@cache
 def human_proteins() -> list[Protein]:
     """The 20,416 of Swiss-Prot, without their decoys."""
     return [p for p in load_proteome(HUMAN_FASTA).proteins if not p.name.startswith("decoy_")]

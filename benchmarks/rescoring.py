@@ -15,7 +15,6 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.localization import MS, Bench
 from benchmarks.measure import print_table
 from lmphos.evidence.rescoring.ranking import Search
-from lmphos.proteins.accessions import decoy_flags
 from lmphos.proteins.digestion import TRYPSIN, digest, owners_of
 from lmphos.proteins.mapping import map_peptides
 from lmphos.proteins.sites import SiteLayout
@@ -65,7 +64,7 @@ class Disguises:
 
     def __init__(self, proteome):
         self.proteome = proteome
-        decoys = decoy_flags(proteome)
+        decoys = proteome.is_decoy
         self.targets = [p for p, decoy in zip(proteome.proteins, decoys, strict=True) if not decoy]
         self.layout = SiteLayout.of([protein.sequence for protein in self.targets])
         self.text = self.layout.text.tobytes().decode()

@@ -1,90 +1,18 @@
-"""Made-up search results of any size, in each format, from tryptic peptides of human proteins.
+"""Made-up PSMs, written as each tool would write them."""
 
-As in real files, a peptide comes about five times, with other probabilities and scores each time.
-"""
-
-import random
-import re
-from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
-from benchmarks.measure import HUMAN_FASTA
-from lmphos.proteins.proteome import load_proteome
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-N_RUNS = 20
+from benchmarks.made_up_psms import N_RUNS, Psm
+from benchmarks.xml_files import write_mzidentml, write_pepxml
 
-
-class Psm(NamedTuple):
-    number: int
-    peptide: str
-    proteins: list[str]
-    sites: list[int]
-    probabilities: dict[int, float]
-    score: float
-    charge: int
-    q_value: float
-
-    @property
-    def run(self) -> str:
-        return f"20240105_QE3_phospho_{self.number % N_RUNS:02}"
-
-    @property
-    def scan(self) -> int:
-        return self.number // N_RUNS + 1
-
-    @property
-    def is_decoy(self) -> bool:
-        return self.proteins[0].startswith("decoy_")
-
-    def tagged(self, tags: dict[int, str]) -> str:
-        text = self.peptide
-        for position in sorted(tags, reverse=True):
-            text = text[:position] + tags[position] + text[position:]
-        return text
-
-    def modified(self, tag: str) -> str:
-        return self.tagged(dict.fromkeys(self.sites, tag))
-
-    def localized(self, form: str, scale: int = 1) -> str:
-        tags = {at: form.format(scale * p) for at, p in self.probabilities.items()}
-        return self.tagged(tags) if tags else ""
+Row = dict[str, object]
 
 
-@cache
-def _peptides() -> list[tuple[str, str, list[int]]]:
-    rng, found = random.Random(1), []
-    for name, sequence, _ in load_proteome(HUMAN_FASTA).proteins:
-        if not name.startswith("decoy_") or rng.random() < 0.1:
-            for peptide in re.findall(r"[^KR]{7,29}[KR]", sequence):
-                found.append((peptide, name, [m.end() for m in re.finditer("[STY]", peptide)]))
-    rng.shuffle(found)
-    return found
-
-
-def made_up_psms(size: int) -> Iterator[Psm]:
-    rng, peptides = random.Random(2), _peptides()[: size // 5]
-    seen: Counter[int] = Counter()
-    for number in range(size):
-        peptide, protein, places = rng.choice(peptides)
-        proteins = [protein] + [rng.choice(peptides)[1] for _ in range(rng.random() < 0.15)]
-        n_phosphates = min(rng.choice((0, 1, 1, 1, 1, 2)), len(places))
-        near = rng.sample(places, min(3 * n_phosphates, len(places)))
-        probabilities = {}
-        for group in (near[start::n_phosphates] for start in range(n_phosphates)):
-            weights = sorted((rng.random() ** 4 + 1e-9 for _ in group), reverse=True)
-            probabilities |= {at: w / sum(weights) for at, w in zip(group, weights, strict=True)}
-        score = rng.gauss(1 if protein.startswith("decoy_") else 4, 1)
-        q_value = min(1.0, 10 ** (0.5 - score))
-        sites = near[:n_phosphates]
-        # A DIA report has each precursor once in a run.
-        seen[key := hash((number % N_RUNS, peptide, *sorted(sites)))] += 1
-        yield Psm(number, peptide, proteins, sites, probabilities, score, seen[key] + 1, q_value)
-
-
-def _mztab(psm: Psm) -> dict[str, object]:
+def _mztab(psm: Psm) -> Row:
     n, places = len(psm.sites), list(psm.probabilities.items())
     term = "{}[MS, MS:1001876, modification probability, {:.4f}]"
     size = -(-len(places) // n) if n else 1
@@ -107,7 +35,7 @@ def _mztab(psm: Psm) -> dict[str, object]:
     }
 
 
-def _generic(psm: Psm) -> dict[str, object]:
+def _generic(psm: Psm) -> Row:
     tags, group = {}, 0
     for at, probability in psm.probabilities.items():
         group += at in psm.sites
@@ -119,13 +47,13 @@ def _generic(psm: Psm) -> dict[str, object]:
     }
 
 
-def _others(psm: Psm, count: int) -> dict[str, object]:
+def _others(psm: Psm, count: int) -> Row:
     """The columns of masses, intensities and so on. Real files have more."""
     value = f"{psm.score * 137:.4f}"
     return {f"other {number}": value for number in range(count)}
 
 
-def _maxquant(psm: Psm) -> dict[str, object]:
+def _maxquant(psm: Psm) -> Row:
     return {
         **{"Sequence": psm.peptide, "Modified sequence": f"_{psm.modified('(Phospho (STY))')}_"},
         **{"Phospho (STY) Probabilities": psm.localized("({:.3f})"), "Raw file": psm.run},
@@ -136,7 +64,7 @@ def _maxquant(psm: Psm) -> dict[str, object]:
     }
 
 
-def _fragpipe(psm: Psm) -> dict[str, object]:
+def _fragpipe(psm: Psm) -> Row:
     assigned = ", ".join(f"{at}{psm.peptide[at - 1]}(79.9663)" for at in psm.sites)
     return {
         **{"Spectrum": f"{psm.run}.{psm.scan:05}.{psm.scan:05}.2", "Peptide": psm.peptide},
@@ -147,7 +75,7 @@ def _fragpipe(psm: Psm) -> dict[str, object]:
     }
 
 
-def _diann(psm: Psm) -> dict[str, object]:
+def _diann(psm: Psm) -> Row:
     tags = {
         at: f"{'(UniMod:21)' * (at in psm.sites)}{{{p:.6f}}}" for at, p in psm.probabilities.items()
     }
@@ -164,7 +92,7 @@ def _diann(psm: Psm) -> dict[str, object]:
     }
 
 
-def _spectronaut(psm: Psm) -> dict[str, object]:
+def _spectronaut(psm: Psm) -> Row:
     modified = f"_{psm.modified('[Phospho (STY)]')}_"
     return {
         **{
@@ -178,7 +106,7 @@ def _spectronaut(psm: Psm) -> dict[str, object]:
     }
 
 
-def _proteome_discoverer(psm: Psm) -> dict[str, object]:
+def _proteome_discoverer(psm: Psm) -> Row:
     sites = (f"{psm.peptide[at - 1]}({at}): {100 * p:.1f}" for at, p in psm.probabilities.items())
     return {
         "Annotated Sequence": f"[K].{psm.peptide}.[A]",
@@ -190,7 +118,7 @@ def _proteome_discoverer(psm: Psm) -> dict[str, object]:
     }
 
 
-def _sage(psm: Psm) -> dict[str, object]:
+def _sage(psm: Psm) -> Row:
     return {
         **{"peptide": psm.modified("[+79.9663]"), "proteins": ";".join(psm.proteins)},
         **{"filename": f"{psm.run}.mzML", "scannr": f"controllerNumber=1 scan={psm.scan}"},
@@ -200,7 +128,7 @@ def _sage(psm: Psm) -> dict[str, object]:
     }
 
 
-def _pin(psm: Psm) -> dict[str, object]:
+def _pin(psm: Psm) -> Row:
     return {
         **{"SpecId": f"{psm.run}_{psm.scan}_2_1", "Label": -1 if psm.is_decoy else 1},
         **{"ScanNr": psm.scan, **_others(psm, 20)},
@@ -208,7 +136,7 @@ def _pin(psm: Psm) -> dict[str, object]:
     }
 
 
-def _percolator(psm: Psm) -> dict[str, object]:
+def _percolator(psm: Psm) -> Row:
     return {
         **{"PSMId": f"{psm.run}_{psm.scan}_2_1", "score": f"{psm.score:.5f}"},
         **dict.fromkeys(("q-value", "posterior_error_prob"), f"{psm.q_value:.6g}"),
@@ -216,11 +144,64 @@ def _percolator(psm: Psm) -> dict[str, object]:
     }
 
 
-WRITERS: dict[str, Callable[[Psm], dict[str, object]]] = {
+def _msstats(psm: Psm) -> Row:
+    return {
+        **{"ProteinName": psm.proteins[0], "PeptideSequence": psm.modified("[79.9663]")},
+        **{"PrecursorCharge": psm.charge, "Run": psm.run, "Intensity": f"{2**psm.score:.3f}"},
+        "STY:79.9663": psm.localized("({:.4f})"),
+    }
+
+
+def _site(psm: Psm) -> Row:
+    at = psm.sites[0]
+    return {
+        **{"protein": psm.proteins[0], "position": psm.start + at, "residue": psm.peptide[at - 1]},
+        "probability": f"{psm.probabilities[at]:.4f}",
+    }
+
+
+def _maxquant_site(psm: Psm) -> Row:
+    titles = "Proteins", "Positions within proteins", "Amino acid", "Localization prob"
+    return {
+        **dict(zip(titles, _site(psm).values(), strict=True)),
+        "Phospho (STY) Probabilities": psm.localized("({:.3f})"),
+        **{"Position in peptide": psm.sites[0], "Reverse": "+" * psm.is_decoy, **_others(psm, 20)},
+    }
+
+
+def _fragpipe_site(psm: Psm) -> Row:
+    (protein, position, residue, probability), at = _site(psm).values(), psm.sites[0]
+    return {
+        **{"Index": f"{protein}_{residue}{position}", "Protein": protein},
+        "Peptide": psm.peptide[: at - 1] + residue.lower() + psm.peptide[at:],
+        **{"Best Localization Probability": probability, **_others(psm, 20)},
+    }
+
+
+def _qpx(psm: Psm) -> Row:
+    def score(name, value):
+        return [{"score_name": name, "score_value": value}]
+
+    places = [
+        {"position": at, "scores": score("localization_probability", probability)}
+        for at, probability in psm.probabilities.items()
+    ]
+    return {
+        **{"peptidoform": psm.modified("[UNIMOD:21]"), "charge": psm.charge, "rt": psm.scan / 7},
+        "modifications": [{"name": "Phospho", "positions": places}] if places else [],
+        **{"run_file_name": psm.run, "scan": [psm.scan], "protein_accessions": psm.proteins},
+        **{"is_decoy": psm.is_decoy, "additional_scores": score("global_qvalue", psm.q_value)},
+    }
+
+
+PSM_TABLES: dict[str, Callable[[Psm], Row]] = {
     **{"mztab": _mztab, "generic": _generic, "maxquant": _maxquant, "fragpipe": _fragpipe},
     **{"diann": _diann, "spectronaut": _spectronaut, "proteome-discoverer": _proteome_discoverer},
-    **{"sage": _sage, "pin": _pin, "percolator": _percolator},
+    **{"sage": _sage, "pin": _pin, "percolator": _percolator, "msstats": _msstats},
 }
+SITE_TABLES = {"sites": _site, "maxquant-sites": _maxquant_site, "fragpipe-sites": _fragpipe_site}
+_XML = {"mzidentml": write_mzidentml, "pepxml": write_pepxml}
+FORMATS = [*PSM_TABLES, "qpx", *_XML, *SITE_TABLES]
 _MZTAB_METADATA = [
     *("mzTab-version\t1.0.0", "mzTab-mode\tSummary", "mzTab-type\tIdentification"),
     "psm_search_engine_score[1]\t[MS, MS:1002252, Comet:xcorr, ]",
@@ -228,9 +209,20 @@ _MZTAB_METADATA = [
 ]
 
 
-def write_results(format: str, psms: list[Psm], path: Path) -> None:
+def write_results(format: str, psms: list[Psm], path: Path) -> Path:
+    """A table of sites has a row for each PSM with a phosphate."""
+    if format == "qpx":
+        pq.write_table(pa.Table.from_pylist(list(map(_qpx, psms))), path)
+        return path
     with path.open("w") as file:
+        if format in _XML:
+            _XML[format](psms, file)
+            return path
+        if format in SITE_TABLES:
+            psms = [psm for psm in psms if psm.sites]
         if format == "mztab":
             file.writelines(f"MTD\t{line}\n" for line in _MZTAB_METADATA)
-        print(*WRITERS[format](psms[0]), sep="\t", file=file)
-        file.writelines("\t".join(map(str, WRITERS[format](psm).values())) + "\n" for psm in psms)
+        row_of = (PSM_TABLES | SITE_TABLES)[format]
+        print(*row_of(psms[0]), sep="\t", file=file)
+        file.writelines("\t".join(map(str, row_of(psm).values())) + "\n" for psm in psms)
+    return path

@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 
 from lmphos.proteins.sites import SiteLayout
-from lmphos.tables.predictions import PREDICTIONS, WINDOW_FLANK, text_column
+from lmphos.tables.predictions import PREDICTIONS, WINDOW_FLANK
+from lmphos.tables.text_columns import text_column
 
 LENGTH = 12  # of each peptide
 OFFSETS = (3, 6, 9)  # of its three serines

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.measure import DATA, HUMAN_FASTA, print_table
 from lmphos.evidence.site_tables import place_site_rows
-from lmphos.proteins.accessions import NameIndex, decoy_flags
+from lmphos.proteins.accessions import NameIndex
 from lmphos.proteins.mapping import map_peptides
 from lmphos.proteins.proteome import load_proteome
 from lmphos.tables.arrays import flags_of
@@ -39,7 +39,7 @@ def mztab(path, proteome):
     mapping = map_peptides(psms, proteome)
     peptides = np.array(mapping.peptides)[mapping.owner]
     ours = set(zip(peptides, mapping.protein, mapping.start + 1, strict=True))
-    names = NameIndex(proteome, ~decoy_flags(proteome))
+    names = NameIndex(proteome, ~proteome.is_decoy)
     with xopen(path, threads=0) as file:
         table = MzTab(file).spectrum_match_table
     table = table[table.sequence.isin(mapping.peptides)].dropna(subset="start")

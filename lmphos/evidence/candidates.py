@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from lmphos.errors import InputError
 from lmphos.evidence.peptide_sites import PeptideSites
-from lmphos.tables.arrays import Flags, Floats, Indexes, expand, flags_of, numbers_of
-from lmphos.tables.psms import passes_localization_score
+from lmphos.tables.arrays import Flags, Floats, Indexes, expand, flags_of, numbers_of, owners_in
+from lmphos.tables.psms import count_phosphates, passes_localization_score
 
 MAX_CANDIDATES = 500
 _PSMS_AT_ONCE = 200_000
@@ -37,7 +36,7 @@ class Candidates:
     def of(cls, psms: pa.Table, sites: PeptideSites) -> "Candidates":
         layout, entry = sites.layout, sites.mapping.entry
         counts = layout.counts
-        n_phosphates = np.minimum(psms["n_phosphates"].fill_null(0).to_numpy(), counts[entry])
+        n_phosphates = np.minimum(count_phosphates(psms), counts[entry])
         count = np.where(n_phosphates > 0, counts[entry], 0)
         if count.max(initial=0) > MAX_CANDIDATES:
             row = psms.slice(count.argmax(), 1).to_pylist()[0]
@@ -56,7 +55,7 @@ class Candidates:
         for batch in psms.to_batches(_PSMS_AT_ONCE):
             chunk = batch["candidates"]
             given = chunk.flatten()
-            rows = done + np.repeat(np.arange(len(chunk)), pc.list_value_length(chunk).fill_null(0))
+            rows = done + owners_in(chunk)
             offsets = np.clip(given.field("offset").to_numpy(), 0, layout.lengths[entry[rows]] + 1)
             found = site_at[layout.starts[entry[rows]] + offsets - 1]
             kept = (found >= 0) & (count[rows] > 0)

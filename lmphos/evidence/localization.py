@@ -15,7 +15,17 @@ from lmphos.evidence.placements import best_sites, fit_log_weights, marginals
 from lmphos.evidence.priors import Prior
 from lmphos.evidence.thresholds import CONFIDENT
 from lmphos.proteins.mapping import Mapping
-from lmphos.tables.arrays import Flags, Floats, Indexes, any_by, encode, flags_of, group, numbers_of
+from lmphos.tables.arrays import (
+    Flags,
+    Floats,
+    Indexes,
+    any_by,
+    encode,
+    flags_of,
+    group,
+    numbers_of,
+    with_columns,
+)
 
 COELUTION_SECONDS = 30
 _TIE_RATIO = (1 - CONFIDENT) / CONFIDENT
@@ -56,13 +66,9 @@ def with_placements(psms: pa.Table, mapping: Mapping, predictions: pa.Table) -> 
     placed, chosen = write_placements(
         psms["peptidoform"], found.candidates.psm, offsets, [found.placed, found.prior_choice]
     )
-    columns = {"rescored_peptidoform": placed, "moved": found.moved, "prior_peptidoform": chosen}
-    for name, values in columns.items():
-        if name in psms.column_names:
-            psms = psms.set_column(psms.column_names.index(name), name, pa.array(values))
-        else:
-            psms = psms.append_column(name, pa.array(values))
-    return psms
+    return with_columns(
+        psms, rescored_peptidoform=placed, moved=found.moved, prior_peptidoform=chosen
+    )
 
 
 def localize(psms: pa.Table, mapping: Mapping, predictions: pa.Table) -> Localization:

@@ -14,6 +14,7 @@ from lmphos.evidence.site_errors import error_probabilities
 from lmphos.evidence.tally import Identifications, Tally
 from lmphos.proteins.sites import SITE_RESIDUES
 from lmphos.tables.arrays import Flags, flags_of, max_by, nullable, numbers_of
+from lmphos.tables.psms import count_phosphates
 from lmphos.tables.results import Results
 from lmphos.tables.sites import EVIDENCE
 
@@ -142,7 +143,7 @@ def _identifications(mapped: MappedResults) -> Identifications:
     results, psms, file = mapped.results, mapped.psms, mapped.psm_file
     n_files = len(results.files)
     q_values = numbers_of(psms["q_value"])
-    phospho = psms["n_phosphates"].fill_null(0).to_numpy() > 0
+    phospho = count_phosphates(psms) > 0
     peps = numbers_of(psms["engine_pep"])
     # A table that gives neither was filtered at some rate from 0 to the FDR.
     assumed = np.where(np.isnan(peps), results.fdr / 2, results.fdr)

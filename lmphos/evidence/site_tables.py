@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.proteins.accessions import NameIndex, contaminant_flags, decoy_flags
+from lmphos.proteins.accessions import NameIndex
 from lmphos.proteins.mapping import map_peptides
 from lmphos.proteins.proteome import Proteome
 from lmphos.proteins.sites import SITE_RESIDUES
@@ -42,7 +42,7 @@ def place_site_rows(rows: pa.Table, proteome: Proteome) -> PlacedSites:
     found = np.stack([row, mapping.protein[place], mapping.start[place] + offset])
 
     stated = _stated_places(rows, proteome)
-    in_contaminant = contaminant_flags(proteome)[stated[1]]
+    in_contaminant = proteome.is_contaminant[stated[1]]
     places = np.hstack([found, stated[:, ~has_peptide[stated[0]] & ~in_contaminant]])
     places = np.unique(places[:, _is_site(places, rows, proteome)], axis=1)
 
@@ -71,7 +71,7 @@ def _stated_places(rows: pa.Table, proteome: Proteome) -> Indexes:
     lists = rows.select(["proteins", "positions"]).take(kept)
     row = kept[pc.list_parent_indices(lists["proteins"]).to_numpy()]
     codes, names = encode(pc.list_flatten(lists["proteins"]).fill_null(""))
-    index = NameIndex(proteome, ~decoy_flags(proteome))
+    index = NameIndex(proteome, ~proteome.is_decoy)
     protein = np.array([index.find_one(name) for name in names.to_pylist()], np.int64)[codes]
     position = pc.list_flatten(lists["positions"]).fill_null(0).to_numpy()
     return np.stack([row, protein, position])[:, protein >= 0]

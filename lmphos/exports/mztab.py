@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.evidence.rescoring.elution import scan_numbers
-from lmphos.exports.text import Column, cells, joined, write_lines
+from lmphos.exports.text import Column, cells, write_lines
 from lmphos.tables.arrays import encode, expand, flags_of, join, numbers_of
 from lmphos.tables.stored import PathLike
+from lmphos.tables.text_columns import joined
 from lmphos.version import __version__
 
 log = logging.getLogger(__name__)

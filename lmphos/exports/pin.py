@@ -7,9 +7,11 @@ import pyarrow.compute as pc
 from lmphos.evidence.rescoring.elution import scan_numbers
 from lmphos.evidence.rescoring.features import OWN_PREFIX, engine_features
 from lmphos.evidence.rescoring.grouping import spectrum_numbers
-from lmphos.exports.text import Column, cells, joined, write_lines
+from lmphos.exports.text import Column, cells, write_lines
 from lmphos.tables.arrays import Floats, flags_of, numbers_of
+from lmphos.tables.psms import count_phosphates
 from lmphos.tables.stored import PathLike
+from lmphos.tables.text_columns import joined
 
 
 def write_pin(psms: pa.Table, destination: PathLike, original: pa.Table | None = None) -> None:
@@ -20,7 +22,7 @@ def write_pin(psms: pa.Table, destination: PathLike, original: pa.Table | None =
         rows = original.take(psms["source_row"].to_numpy() - 1)
         columns = {name: rows[name].fill_null("") for name in rows.column_names}
     added = {
-        "lmphos_phospho": psms["n_phosphates"].fill_null(0).to_numpy() > 0,
+        "lmphos_phospho": count_phosphates(psms) > 0,
         "lmphos_prior": np.nan_to_num(numbers_of(psms["prior"]), nan=0.5).round(6),
     }
     if psms["elution_error"].null_count < len(psms):

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.tables.atomic import atomic
 from lmphos.tables.stored import PathLike
-from lmphos.tables.writing import atomic
+from lmphos.tables.text_columns import joined
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
@@ -25,11 +26,6 @@ def cells(column: Column | np.ndarray, missing: str | None = None) -> Column:
         text = pc.replace_substring_regex(text, r"[\t\r\n]", " ")
         text = pc.if_else(pc.equal(text, ""), None, text)
     return text if missing is None else text.fill_null(missing)
-
-
-def joined(*parts: Column | str) -> Column:
-    """Null where any part is."""
-    return pc.binary_join_element_wise(*parts, "")
 
 
 def write_lines(

@@ -19,8 +19,9 @@ from lmphos.models.scorer import Runtime
 from lmphos.progress import progress
 from lmphos.proteins.protein import Protein
 from lmphos.proteins.sites import SiteLayout, has_site
-from lmphos.tables.predictions import PREDICTIONS, WINDOW_FLANK, text_column
+from lmphos.tables.predictions import PREDICTIONS, WINDOW_FLANK
 from lmphos.tables.sequence_cache import SequenceCache
+from lmphos.tables.text_columns import text_column
 from lmphos.version import __version__
 
 _PART_RESIDUES = 1_000_000  # one Parquet row group, and the most that is in memory at once

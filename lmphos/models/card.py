@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from lmphos.errors import ModelError
-from lmphos.tables.writing import atomic
+from lmphos.tables.atomic import atomic
 
 FORMAT_VERSION = 1
 CARD_FILE = "card.json"

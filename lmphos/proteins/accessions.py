@@ -1,4 +1,4 @@
-"""What a protein's name says: whether it is a decoy or a contaminant, and how else it is spelt."""
+"""The spellings of a protein's name, and the records of a FASTA that they stand for."""
 
 import re
 from collections import defaultdict
@@ -6,44 +6,14 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
+from lmphos.proteins.marks import DECOY_NAME
 from lmphos.proteins.proteome import Proteome
-from lmphos.tables.arrays import Flags, flags_of
-
-# A mark stands first, or after the database. Further on, REV_HV1H2 is a real entry name.
-_START = r"(?i)^(?:(?:sp|tr)\|)?"
-DECOY_NAME = (
-    _START + r"(?:(?:decoy|rev|reversed?|random|rnd|shuffled?|scrambled|xxx)[_:|\-]+|#+[a-z]+#+_?)"
-    r"|[_\-](?:decoy|reversed)(?:$|\|)"
-)
-CONTAMINANT_NAME = _START + r"(?:con|cont|contam|contaminants?|crap)[_:|\-]+"
+from lmphos.tables.arrays import Flags
 
 _MARK = re.compile(DECOY_NAME)
 _ISOFORM_OR_VERSION = re.compile(r"[.\-]\d+$")
 _DATABASES = {"", "sp", "tr", "gi", "ref", "gb", "emb", "dbj", "pdb", "lcl", "gnl", "generic"}
-
-
-def decoy_flags(proteome: Proteome) -> Flags:
-    """Which records are decoys: by a usual mark, or as the rearranged twin of another record."""
-    flags = _matches(proteome, DECOY_NAME).copy()
-    for number in np.flatnonzero(~flags).tolist():
-        name, sequence, _ = proteome.proteins[number]
-        for bare in (name.partition("_")[2].lstrip("_"), name.rpartition("_")[0]):
-            if (other := proteome.index.get(bare)) is not None:
-                twin = proteome.proteins[other].sequence
-                flags[number] |= twin != sequence and sorted(twin) == sorted(sequence)
-    return flags
-
-
-def contaminant_flags(proteome: Proteome) -> Flags:
-    return _matches(proteome, CONTAMINANT_NAME)
-
-
-def _matches(proteome: Proteome, pattern: str) -> Flags:
-    names = pa.array([protein.name for protein in proteome.proteins], pa.string())
-    return flags_of(pc.match_substring_regex(names, pattern))
 
 
 class NameIndex:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lmphos.proteins.sites import SiteLayout, byte_table
+from lmphos.tables.arrays import expand
 
 Offsets = NDArray[np.int64]
 
@@ -75,6 +76,5 @@ def residues_of(
     text: NDArray[np.uint8], starts: Offsets, ends: Offsets
 ) -> tuple[NDArray[np.uint8], Offsets]:
     """The residues of these stretches of `text`, joined, and the stretch that each belongs to."""
-    lengths = ends - starts
-    owners = np.repeat(np.arange(len(starts)), lengths)
-    return text[np.arange(len(owners)) + (ends - np.cumsum(lengths))[owners]], owners
+    owners, offsets = expand(starts, ends - starts)
+    return text[offsets], owners

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from ahocorasick_rs import AhoCorasick, Implementation
 
 from lmphos.errors import InputError
-from lmphos.proteins.accessions import NameIndex, contaminant_flags, decoy_flags
+from lmphos.proteins.accessions import NameIndex
 from lmphos.proteins.proteome import Proteome
 from lmphos.tables.arrays import Flags, Indexes, any_by, encode, expand, flags_of, group, join
 
@@ -80,7 +80,7 @@ def map_peptides(rows: pa.Table, proteome: Proteome) -> Mapping:
     peptides = peptides.take(peptide_codes[first])
     sequence, sequences = encode(pc.replace_substring_regex(peptides, "[IJ]", "L"))
 
-    decoys, contaminants = decoy_flags(proteome), contaminant_flags(proteome)
+    decoys, contaminants = proteome.is_decoy, proteome.is_contaminant
     renamed, shared, contaminant = np.zeros((3, len(first)), bool)
     places = []
     for side in (False, True):

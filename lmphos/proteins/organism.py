@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from lmphos.errors import InputError
-from lmphos.proteins.accessions import CONTAMINANT_NAME, DECOY_NAME
+from lmphos.proteins.marks import CONTAMINANT_NAME, DECOY_NAME
 from lmphos.proteins.organism_table import GROUP_OF_CODE, Group, group_of_name, group_of_taxon
 from lmphos.proteins.protein import Protein
 

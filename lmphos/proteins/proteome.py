@@ -10,13 +10,17 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import pyarrow as pa
+
 from lmphos.errors import InputError
 from lmphos.proteins.census import take_census
 from lmphos.proteins.fasta import Record, make_record, read_lines, split_records, to_protein
+from lmphos.proteins.marks import CONTAMINANT_NAME, DECOY_NAME, has_mark, with_rearranged_twins
 from lmphos.proteins.protein import Protein
 from lmphos.tables.arrays import Flags
 from lmphos.tables.provenance import file_sha256
@@ -61,6 +65,22 @@ class Proteome:
     proteins: list[Protein] = field(repr=False)
     index: dict[str, int] = field(repr=False)  # from a name to its place in `proteins`
     origin: dict[str, Any]  # the entry for a table's `inputs`
+
+    @cached_property
+    def is_decoy(self) -> Flags:
+        return with_rearranged_twins(has_mark(self.names, DECOY_NAME), self.proteins, self.index)
+
+    @cached_property
+    def is_contaminant(self) -> Flags:
+        return has_mark(self.names, CONTAMINANT_NAME)
+
+    @property
+    def is_target(self) -> Flags:
+        return ~self.is_decoy & ~self.is_contaminant
+
+    @cached_property
+    def names(self) -> pa.Array:
+        return pa.array(list(self.index), pa.string())
 
 
 def load_proteome(source: FastaSource) -> Proteome:

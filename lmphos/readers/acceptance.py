@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.errors import InputError
-from lmphos.proteins.accessions import CONTAMINANT_NAME, DECOY_NAME
+from lmphos.proteins.marks import CONTAMINANT_NAME, DECOY_NAME, has_mark
 from lmphos.readers import scores as meanings
 from lmphos.readers.draft import Draft
 from lmphos.readers.peptides import group_nearly_sorted
@@ -19,31 +19,21 @@ from lmphos.tables.arrays import (
     encode,
     flags_of,
     group,
+    list_array,
     max_by,
     nullable,
     numbers_of,
+    offsets_of,
+    owners_in,
+    with_columns,
 )
 from lmphos.tables.fdr import q_values
-from lmphos.tables.psms import PSMS
+from lmphos.tables.psms import PSMS, is_eligible
 from lmphos.tables.results import SITE_ROWS
-from lmphos.tables.sheet import BATCH_ROWS, list_array, offsets_of
+from lmphos.tables.sheet import BATCH_ROWS
 
 _SET_ASIDE = pa.array([None, "lower_rank", "repeated_spectrum", "rejected_by_engine"])
 _LOWER_RANK, _REPEATED, _REJECTED = 1, 2, 3
-
-
-def with_columns(table: pa.Table, **columns: pa.Array | pa.ChunkedArray | np.ndarray) -> pa.Table:
-    for name, values in columns.items():
-        index = table.schema.get_field_index(name)
-        if isinstance(values, np.ndarray):
-            values = pa.array(values, from_pandas=True)
-        table = table.set_column(index, table.field(index), values)
-    return table
-
-
-def is_eligible(psms: pa.Table) -> Flags:
-    barred = flags_of(psms["is_decoy"]) | flags_of(psms["is_contaminant"])
-    return flags_of(psms["set_aside"].is_null()) & ~barred
 
 
 def accept_sites(draft: Draft, source: str) -> tuple[pa.Table, str]:
@@ -136,10 +126,10 @@ _NO_CONTROL = "all: with no q-values and no decoys, the file is taken as already
 def _flagged(table: pa.Table) -> pa.Table:
     """A row is a decoy or a contaminant by the tool's flag, or if all that it names are."""
     size, lists = len(table), table["proteins"]
-    owners = np.repeat(np.arange(size), pc.list_value_length(lists).fill_null(0).to_numpy())
+    owners = owners_in(lists)
     codes, names = encode(pc.list_flatten(lists))
-    is_target = ~flags_of(pc.match_substring_regex(names, DECOY_NAME))
-    is_clean = is_target & ~flags_of(pc.match_substring_regex(names, CONTAMINANT_NAME))
+    is_target = ~has_mark(names, DECOY_NAME)
+    is_clean = is_target & ~has_mark(names, CONTAMINANT_NAME)
     names_any = any_by(owners, np.ones(len(owners), bool), size)
     names_target = any_by(owners, is_target[codes], size)
     only_contaminants = names_target & ~any_by(owners, is_clean[codes], size)
@@ -169,7 +159,7 @@ def _repeats(table: pa.Table, spectra: Indexes) -> tuple[Flags, Indexes] | None:
 def _merged(table: pa.Table, is_kept: Flags, kept_rows: Indexes) -> pa.Table:
     """Each kept row with the proteins of its repeats. It is a decoy if all of them are."""
     size, new_rows = int(is_kept.sum()), (np.cumsum(is_kept) - 1)[kept_rows]
-    owners = np.repeat(new_rows, pc.list_value_length(table["proteins"]).fill_null(0).to_numpy())
+    owners = new_rows[owners_in(table["proteins"])]
     codes, names = encode(pc.list_flatten(table["proteins"]))
     firsts = np.sort(group_nearly_sorted(owners * len(names) + codes)[1])
     firsts = firsts[np.argsort(owners[firsts], kind="stable")]

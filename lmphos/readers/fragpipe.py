@@ -15,7 +15,8 @@ from lmphos.readers.peptides import Peptides
 from lmphos.readers.scores import Ranking
 from lmphos.readers.site_tables import position_lists, skip_other_residues
 from lmphos.tables.arrays import flags_of
-from lmphos.tables.sheet import Rows, Sheet, as_text, split_names
+from lmphos.tables.cells import as_text, split_names
+from lmphos.tables.sheet import Rows, Sheet
 from lmphos.tables.text_columns import nth_items
 
 _PSM_ROLES = {

@@ -6,7 +6,9 @@ import pyarrow.compute as pc
 from lmphos.readers.draft import Draft, Format
 from lmphos.readers.notation import parse_peptides
 from lmphos.readers.scores import Ranking
-from lmphos.tables.sheet import Rows, Sheet, read_ahead, split_names
+from lmphos.tables.cells import split_names
+from lmphos.tables.read_ahead import read_ahead
+from lmphos.tables.sheet import Rows, Sheet
 from lmphos.tables.text_columns import holds
 
 _ROLES = {

@@ -12,7 +12,8 @@ from lmphos.readers.modifications import PHOSPHO, proforma_name
 from lmphos.readers.notation import split_tags
 from lmphos.readers.peptides import Peptides, SiteValues
 from lmphos.tables.arrays import Floats, any_by, encode, flags_of, numbers_of
-from lmphos.tables.sheet import as_text, column_key, parse_numbers
+from lmphos.tables.cells import as_text, parse_numbers
+from lmphos.tables.sheet import column_key
 from lmphos.tables.text_columns import bytes_of, nth_items
 
 # The keys under which OpenMS and its localizers keep their results, in mzTab, mzIdentML or Parquet.

@@ -16,8 +16,9 @@ from lmphos.readers.mztab_modifications import with_modifications
 from lmphos.readers.notation import parse_peptides
 from lmphos.readers.scores import first_given
 from lmphos.tables.arrays import Floats
+from lmphos.tables.cells import as_text, parse_numbers
 from lmphos.tables.delimited import read_blocks, sheet_of_blocks, split_line
-from lmphos.tables.sheet import Rows, Sheet, as_text, column_key, parse_numbers
+from lmphos.tables.sheet import Rows, Sheet, column_key
 from lmphos.tables.text_columns import holds, nth_items
 
 _ROLES = {

@@ -14,7 +14,7 @@ from lmphos.readers.listed_modifications import signed
 from lmphos.readers.localization import with_site_terms
 from lmphos.readers.peptides import ANYWHERE, Peptides, SiteValues, group_nearly_sorted
 from lmphos.tables.arrays import Floats, encode, expand
-from lmphos.tables.sheet import parse_numbers
+from lmphos.tables.cells import parse_numbers
 from lmphos.tables.text_columns import pieces, strings_of
 
 # One place, with each parameter shortened to its opening bracket. A file has few distinct ones.

@@ -25,7 +25,7 @@ from lmphos.readers.peptides import (
     place_keys,
 )
 from lmphos.tables.arrays import Flags, Indexes, any_by, encode, flags_of
-from lmphos.tables.sheet import parse_numbers
+from lmphos.tables.cells import parse_numbers
 from lmphos.tables.text_columns import bytes_of, holds, nth_items, strings_of
 
 _MAX_CHARACTERS = 50 * MAX_PEPTIDE_RESIDUES

@@ -13,9 +13,17 @@ import pyarrow.compute as pc
 from lmphos.proteins.sites import IS_SITE, SITE_RESIDUES
 from lmphos.readers.brackets import owners_of
 from lmphos.readers.modifications import PHOSPHO, proforma_name
-from lmphos.tables.arrays import Flags, Floats, Indexes, any_by, encode, max_by, nullable
+from lmphos.tables.arrays import (
+    Flags,
+    Floats,
+    Indexes,
+    any_by,
+    encode,
+    list_array,
+    max_by,
+    nullable,
+)
 from lmphos.tables.psms import CANDIDATE
-from lmphos.tables.sheet import list_array
 from lmphos.tables.text_columns import Bytes, bytes_of, strings_of
 
 MAX_PEPTIDE_RESIDUES = 1_000

@@ -12,7 +12,8 @@ from lmphos.readers.notation import parse_peptides
 from lmphos.readers.peptides import Peptides
 from lmphos.readers.scores import Ranking
 from lmphos.tables.arrays import Flags
-from lmphos.tables.sheet import Rows, Sheet, as_text, column_key, split_names
+from lmphos.tables.cells import as_text, split_names
+from lmphos.tables.sheet import Rows, Sheet, column_key
 from lmphos.tables.text_columns import holds, nth_items
 
 _ROLES = {

@@ -19,16 +19,17 @@ from lmphos.readers.mztab_modifications import with_modifications
 from lmphos.readers.notation import parse_peptides
 from lmphos.readers.peptides import Peptides, SiteValues
 from lmphos.readers.scores import MAX_SCORES, Ranking, first_given, is_about_match, is_q_value
-from lmphos.tables.arrays import Floats, Indexes, encode, flags_of, numbers_of
-from lmphos.tables.sheet import (
-    Rows,
-    Sheet,
-    as_text,
-    column_key,
+from lmphos.tables.arrays import (
+    Floats,
+    Indexes,
+    encode,
+    flags_of,
     list_array,
-    parse_numbers,
-    tidy_lists,
+    numbers_of,
+    owners_in,
 )
+from lmphos.tables.cells import as_text, parse_numbers, tidy_lists
+from lmphos.tables.sheet import Rows, Sheet, column_key
 
 _ROLES = {
     "peptide": ["peptidoform"],
@@ -96,8 +97,7 @@ def _records(lists: pa.Array | None) -> tuple[Indexes, dict[str, pa.Array]]:
     if lists is None or not is_list or not pa.types.is_struct(lists.type.value_type):
         return np.zeros(0, np.int64), {}
     fields = dict(zip(lists.type.value_type.names, lists.flatten().flatten(), strict=True))
-    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
-    return np.repeat(np.arange(len(lists)), lengths), fields
+    return owners_in(lists), fields
 
 
 def _field(fields: dict[str, pa.Array], *names: str) -> pa.Array | None:

@@ -4,8 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.readers.acceptance import with_columns
-from lmphos.tables.arrays import encode, flags_of, group
+from lmphos.tables.arrays import encode, flags_of, group, with_columns
 
 # `... scan=123`, or `run.00123.00123.2`
 _SCAN = r"^(?:.*\bscan=0*(\d+)|.*\.0*(\d+)\.\d+\.\d+)$"

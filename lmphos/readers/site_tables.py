@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 
 from lmphos.readers.draft import Draft, Format, each_distinct
 from lmphos.readers.modifications import PHOSPHO, proforma_name
-from lmphos.tables.arrays import flags_of
-from lmphos.tables.sheet import Rows, Sheet, as_text, column_key, list_array, without_grouping
+from lmphos.tables.arrays import flags_of, list_array
+from lmphos.tables.cells import as_text, without_grouping
+from lmphos.tables.sheet import Rows, Sheet, column_key
 
 _ROLES = {
     "proteins": [

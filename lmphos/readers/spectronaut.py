@@ -10,7 +10,8 @@ from lmphos.readers.notation import parse_peptides
 from lmphos.readers.peptides import Peptides, SiteValues
 from lmphos.readers.scores import Ranking
 from lmphos.tables.arrays import Flags, flags_of
-from lmphos.tables.sheet import Rows, Sheet, parse_numbers
+from lmphos.tables.cells import parse_numbers
+from lmphos.tables.sheet import Rows, Sheet
 
 _ROLES = {
     "peptide": ["EG.ModifiedSequence", "EG.ModifiedPeptide", "EG.PrecursorId", "EG.IntPIMID"],

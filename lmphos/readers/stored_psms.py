@@ -7,10 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.errors import InputError
-from lmphos.readers.acceptance import is_eligible, with_columns
-from lmphos.tables.arrays import flags_of, numbers_of
+from lmphos.tables.arrays import flags_of, numbers_of, with_columns
 from lmphos.tables.provenance import provenance_of
-from lmphos.tables.psms import DEFAULT_FDR, PSMS
+from lmphos.tables.psms import DEFAULT_FDR, PSMS, is_eligible
 from lmphos.tables.results import SITE_ROWS, FileSummary, Results
 
 KEYS = {"peptidoform", "candidates", "accepted", "sourcerow"}

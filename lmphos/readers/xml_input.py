@@ -15,8 +15,9 @@ from lmphos.readers.notation import parse_peptides
 from lmphos.readers.peptides import Peptides, SiteValues
 from lmphos.readers.scores import MAX_SCORES
 from lmphos.tables.arrays import Floats, encode
+from lmphos.tables.cells import as_text, parse_numbers
 from lmphos.tables.opening import open_input
-from lmphos.tables.sheet import Rows, as_text, parse_numbers
+from lmphos.tables.sheet import Rows
 
 Element = Any
 

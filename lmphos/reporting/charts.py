@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from lmphos.reporting.study import STATUSES, Study
-from lmphos.tables.arrays import Flags, flags_of, numbers_of
-from lmphos.tables.psms import DEFAULT_FDR
+from lmphos.tables.arrays import numbers_of
+from lmphos.tables.psms import DEFAULT_FDR, count_phosphates, is_eligible
 from lmphos.tables.sites import OBSERVED_STATUSES
 
 Chart = dict[str, Any]
@@ -55,7 +54,7 @@ def probability_chart(study: Study) -> Chart | None:
 def q_value_chart(psms: pa.Table, fdr: float | None) -> Chart | None:
     """How many PSMs each threshold would accept: phosphorylated ones, where there are any."""
     fdr = DEFAULT_FDR if fdr is None else fdr
-    eligible, is_phospho = eligible_psms(psms), flags_of(pc.greater(psms["n_phosphates"], 0))
+    eligible, is_phospho = is_eligible(psms), count_phosphates(psms) > 0
     what = "Phospho-PSMs" if (eligible & is_phospho).any() else "PSMs"
     if what != "PSMs":
         eligible = eligible & is_phospho
@@ -74,12 +73,6 @@ def q_value_chart(psms: pa.Table, fdr: float | None) -> Chart | None:
     threshold = {"type": "line", "x0": fdr, "x1": fdr, "yref": "paper", "y0": 0, "y1": 1}
     threshold["line"] = {"width": 1, "dash": "dot"}
     return _chart(traces, "q-value", what, shapes=[threshold]) if traces else None
-
-
-def eligible_psms(psms: pa.Table) -> Flags:
-    """Those that a good enough q-value would get accepted."""
-    barred = flags_of(psms["is_decoy"]) | flags_of(psms["is_contaminant"])
-    return ~barred & flags_of(pc.is_null(psms["set_aside"]))
 
 
 def _line(name: str, x: np.ndarray, y: np.ndarray, line: dict[str, str]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Grouping and one-to-many joins on plain arrays."""
+"""Grouping and one-to-many joins on plain arrays, and Arrow's columns as such arrays."""
 
 import numpy as np
 import pyarrow as pa
@@ -72,3 +72,30 @@ def flags_of(column: pa.Array | pa.ChunkedArray) -> Flags:
 def nullable(values: Floats) -> pa.Array:
     """NaN becomes null."""
     return pa.array(values, from_pandas=True)
+
+
+def with_columns(table: pa.Table, **columns: pa.Array | pa.ChunkedArray | NDArray) -> pa.Table:
+    """Each replaces the column of its name, or else comes last. NaN becomes null."""
+    for name, values in columns.items():
+        column = nullable(values) if isinstance(values, np.ndarray) else values
+        index = table.schema.get_field_index(name)
+        table = (
+            table.append_column(name, column)
+            if index < 0
+            else table.set_column(index, name, column)
+        )
+    return table
+
+
+def owners_in(lists: pa.Array | pa.ChunkedArray) -> Indexes:
+    """The row of each item of the flattened lists."""
+    return np.repeat(np.arange(len(lists)), pc.list_value_length(lists).fill_null(0).to_numpy())
+
+
+def offsets_of(owners: np.ndarray, size: int) -> np.ndarray:
+    """Arrow's offsets for items that are in the order of their owners."""
+    return np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=size))]).astype(np.int32)
+
+
+def list_array(owners: np.ndarray, items: pa.Array, size: int) -> pa.Array:
+    return pa.ListArray.from_arrays(offsets_of(owners, size), items)

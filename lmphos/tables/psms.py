@@ -3,8 +3,9 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from lmphos.tables.arrays import Flags, flags_of, numbers_of
+from lmphos.tables.arrays import Flags, flags_of, numbers_of, owners_in
 
 DEFAULT_FDR = 0.01
 MAX_FALSE_LOCALIZATION_RATE = 0.01
@@ -54,6 +55,16 @@ PSMS = pa.schema(
 )
 
 
+def count_phosphates(psms: pa.Table) -> NDArray[np.int32]:
+    return psms["n_phosphates"].fill_null(0).to_numpy()
+
+
+def is_eligible(psms: pa.Table) -> Flags:
+    """Those that a good enough q-value would get accepted."""
+    barred = flags_of(psms["is_decoy"]) | flags_of(psms["is_contaminant"])
+    return flags_of(psms["set_aside"].is_null()) & ~barred
+
+
 def passes_localization_score(psms: pa.Table) -> Flags:
     """For each candidate, in order: whether a score that is no probability makes it localized.
 
@@ -61,7 +72,7 @@ def passes_localization_score(psms: pa.Table) -> Flags:
     localization rate is at most 1%. Other scores have no scale that holds across searches.
     """
     lists = psms["candidates"]
-    owners = np.repeat(np.arange(len(psms)), pc.list_value_length(lists).fill_null(0).to_numpy())
+    owners = owners_in(lists)
     candidates = pc.list_flatten(lists)
     is_ascore = flags_of(pc.equal(psms["localization_kind"], "ascore"))[owners]
     by_ascore = is_ascore & (numbers_of(pc.struct_field(candidates, "score")) >= MIN_ASCORE)

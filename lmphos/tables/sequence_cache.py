@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from lmphos.tables.writing import atomic
+from lmphos.tables.atomic import atomic
 
 _CHECK_BYTES = 4
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from lmphos.tables.arrays import Indexes
@@ -23,6 +24,17 @@ def bytes_of(strings: pa.Array) -> tuple[Bytes, Indexes]:
 def strings_of(text: Bytes, offsets: NDArray) -> pa.Array:
     bounds = pa.py_buffer(offsets.astype(np.int32, copy=False))
     return pa.StringArray.from_buffers(len(offsets) - 1, bounds, pa.py_buffer(text))
+
+
+def text_column(rows: Bytes) -> pa.Array:
+    """A string for each row of ASCII codes."""
+    count, width = rows.shape
+    return strings_of(rows.ravel(), np.arange(count + 1) * width)
+
+
+def joined(*parts: pa.Array | pa.ChunkedArray | str) -> pa.Array | pa.ChunkedArray:
+    """Null where any part is."""
+    return pc.binary_join_element_wise(*parts, "")
 
 
 def pieces(text: Bytes, starts: NDArray, ends: NDArray) -> pa.Array:

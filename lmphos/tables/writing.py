@@ -1,20 +1,16 @@
-"""Outputs that appear whole or not at all: Parquet, TSV or CSV, by the file's extension."""
+"""Checks of outputs, and tables written as Parquet, TSV or CSV, by the file's extension."""
 
-import json
 import os
-import secrets
-import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet as pq
 
 from lmphos.errors import OutputError
+from lmphos.tables.atomic import atomic
 from lmphos.tables.stored import PathLike
+from lmphos.tables.text_output import write_header, write_rows
 
 _DELIMITERS = {".tsv": "\t", ".csv": ",", ".txt": "\t"}  # Perseus opens .txt alone
 _REPETITIVE = {"protein", "accession", "gene", "residue", "source", "run", "ms_status", "reason"}
@@ -52,24 +48,6 @@ def check_outputs(
             raise OutputError(f"cannot write {path}: {folder} is not a folder open to writing")
 
 
-@contextmanager
-def atomic(destination: PathLike) -> Iterator[Path]:
-    """Yields a hidden path to write to, which becomes `destination` if the block ends well."""
-    path = Path(destination).resolve()
-    partial = path.with_name(f".lmphos-{secrets.token_hex(6)}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield partial
-        partial.replace(path)
-    except OSError as error:
-        raise OutputError(f"cannot write {destination}: {error.strerror or error}") from error
-    finally:
-        if partial.is_dir():
-            shutil.rmtree(partial)
-        elif partial.exists():
-            partial.unlink()
-
-
 def write_table(table: pa.Table, destination: PathLike) -> None:
     write_parts(table.schema, [table], destination)
 
@@ -84,9 +62,9 @@ def write_parts(schema: pa.Schema, parts: Iterable[pa.Table], destination: PathL
                     writer.write_table(part)
         else:
             with partial.open("wb") as file:
-                _write_text(schema.empty_table(), file, delimiter, header=True)
+                write_header(schema.names, file, delimiter)
                 for part in parts:
-                    _write_text(part, file, delimiter, header=False)
+                    write_rows(part, file, delimiter)
 
 
 def _parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
@@ -98,40 +76,3 @@ def _parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
         use_dictionary=[name for name in schema.names if name in _REPETITIVE] + _FEATURE_NAMES,
         write_statistics=[name for name in schema.names if name in _FILTERED_ON],
     )
-
-
-def _write_text(table: pa.Table, file: object, delimiter: str, header: bool) -> None:
-    names = _as_cells(pa.array(table.column_names, pa.string())).to_pylist()
-    flat = pa.table([_as_cells(column) for column in table.columns], names=names)
-    texts = [column for column in flat.columns if pa.types.is_string(column.type)]
-    awkward = f'["\r\n{delimiter}]'
-    # Arrow quotes every text cell or none, and bare cells suit `cut` and `awk`.
-    quoted = any(pc.any(pc.match_substring_regex(column, awkward)).as_py() for column in texts)
-    quoted_header = pc.any(pc.match_substring_regex(flat.column_names, awkward)).as_py()
-    options = pyarrow.csv.WriteOptions(
-        include_header=header,
-        delimiter=delimiter,
-        quoting_style="needed" if quoted else "none",
-        quoting_header="needed" if quoted_header else "none",
-    )
-    pyarrow.csv.write_csv(flat, file, options)
-
-
-def _as_cells(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
-    kind = column.type
-    if pa.types.is_list(kind) and pa.types.is_string(kind.value_type):
-        column = pc.binary_join(column, ";")
-    elif pa.types.is_nested(kind):
-        cells = column.to_pylist()
-        return pa.array([None if cell is None else json.dumps(cell) for cell in cells], pa.string())
-    elif pa.types.is_dictionary(kind) or pa.types.is_large_string(kind):
-        column = column.cast(pa.string())
-    elif not pa.types.is_string(kind):
-        return column
-    # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-    # A sign alone, or before a plain number, is no formula.
-    runs = pc.and_not(
-        pc.match_substring_regex(column, r"^[=+\-@\t\r]"),
-        pc.match_substring_regex(column, r"^[+\-]([\d.,]*([eE][+\-]?\d+)?|(?i:inf|infinity))$"),
-    )
-    return pc.if_else(runs, pc.binary_join_element_wise("'", column, ""), column)

@@ -17,7 +17,7 @@ from torch.nn import functional as F
 from lmphos.models.network import SiteNetwork
 from lmphos.models.packing import GAP_TOKEN, RESIDUE_GAP, UNKNOWN_TOKEN, pack
 from lmphos.models.scorer import Runtime
-from lmphos.tables.writing import atomic
+from lmphos.tables.atomic import atomic
 
 _CHECKPOINT_SECONDS = 30
 _WARM_UP_SHARE = 0.03

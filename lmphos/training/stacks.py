@@ -28,7 +28,7 @@ from lmphos.models.lmphossite import (
 from lmphos.models.scorer import Runtime
 from lmphos.progress import progress
 from lmphos.proteins.sites import SiteLayout
-from lmphos.tables.writing import atomic
+from lmphos.tables.atomic import atomic
 from lmphos.training.embeddings import fill_cache
 from lmphos.training.job import Job
 from lmphos.training.labels import LabelledProtein

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from lmphos.tables.arrays import encode, flags_of, numbers_of
+from lmphos.tables.arrays import encode, flags_of
+from lmphos.tables.atomic import atomic
 from lmphos.tables.provenance import stamp
+from lmphos.tables.psms import count_phosphates
 from lmphos.tables.results import Results
 from lmphos.tables.stored import PathLike
-from lmphos.tables.writing import atomic
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ def _count(table: pa.Table) -> dict[str, Counter[str]]:
         tests += [flags_of(table["set_aside"].is_valid()), flags_of(table["q_value"].is_null())]
         kinds = np.select(tests, [0, 1, 2, len(names) + reason_codes, 3], 4)
         names += reasons.to_pylist()
-        is_phospho = is_phospho & (numbers_of(table["n_phosphates"]) > 0)
+        is_phospho = is_phospho & (count_phosphates(table) > 0)
     else:
         kinds = np.select(tests, [0, 1, 2], 4)
     codes, sources = encode(table["source"])
@@ -98,7 +98,7 @@ def log_summary(results: Results) -> None:
     if len(files) > 1:
         log.info("All %d files: %s", len(files), _sum(total["rows_read"], total["outcomes"]))
     if files and not total["notes"].get("accepted_phospho"):
-        has_any = pc.any(pc.greater(results.psms["n_phosphates"], 0)).as_py()
+        has_any = count_phosphates(results.psms).any()
         log.warning("No phosphopeptide %s", "was accepted" if has_any else "is in these results")
 
 

@@ -9,9 +9,10 @@ import pyarrow as pa
 from lmphos.errors import InputError, OutputError
 from lmphos.models.card import Model
 from lmphos.proteins.proteome import FastaSource
+from lmphos.tables.atomic import atomic, together
 from lmphos.tables.provenance import stamp
 from lmphos.tables.stored import PathLike, TableSource, paths_among
-from lmphos.tables.writing import atomic, check_outputs, write_table
+from lmphos.tables.writing import check_outputs, write_table
 from lmphos.training.evaluation import RESAMPLES, metrics_table, score_sites
 from lmphos.training.label_files import read_labels
 from lmphos.training.labels import SPLITS, Labels
@@ -58,14 +59,17 @@ def evaluate(
         raise InputError(f"{known.origin['name']}: every labelled residue is a site")
     details = {"options": {"split": split, "resamples": resamples, "seed": seed, **options}}
     table = stamp(table, "metrics", predictor.provenance | details | {"inputs": [known.origin]})
-    if plots is not None:
-        from lmphos.training.plots import draw_curves
+    with together():
+        if plots is not None:
+            from lmphos.training.plots import draw_curves
 
-        title = f"{choice.model.card.name} on {known.origin['name']}, split: {split}"
-        with atomic(plots) as partial:
-            draw_curves(dict(sites.by_residue()), title, partial, Path(plots).suffix[1:].lower())
-    if output is not None:
-        write_table(table, output)
+            title = f"{choice.model.card.name} on {known.origin['name']}, split: {split}"
+            with atomic(plots) as partial:
+                draw_curves(
+                    dict(sites.by_residue()), title, partial, Path(plots).suffix[1:].lower()
+                )
+        if output is not None:
+            write_table(table, output)
     return table
 
 

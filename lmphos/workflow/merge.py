@@ -1,7 +1,7 @@
 """The `merge` verb."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -15,6 +15,7 @@ from lmphos.evidence.merging import Merged
 from lmphos.evidence.thresholds import CONFIDENT
 from lmphos.proteins.proteome import FastaSource, load_proteome
 from lmphos.readers.formats import open_sheet
+from lmphos.tables.atomic import together
 from lmphos.tables.provenance import file_sha256, from_frame, metadata, stamp
 from lmphos.tables.results import Results
 from lmphos.tables.sites import EVIDENCE, OBSERVED_STATUSES
@@ -38,9 +39,9 @@ class Merge:
     def sites(self) -> pa.Table:
         return stamp(self.merged.sites, "sites", self.details)
 
-    def write_evidence(self, output: PathLike) -> None:
-        schema = EVIDENCE.with_metadata(metadata("evidence", self.details))
-        write_parts(schema, self.merged.evidence(), output)
+
+def write_evidence(parts: Iterable[pa.Table], details: dict[str, Any], output: PathLike) -> None:
+    write_parts(EVIDENCE.with_metadata(metadata("evidence", details)), parts, output)
 
 
 def merge(
@@ -75,17 +76,18 @@ def merge(
     pa.default_memory_pool().release_unused()
     done = _merge_mapped(mapped, source, min_localization, {"format": format, **options})
 
-    if evidence is not None:
-        done.write_evidence(evidence)
-    if unmapped is not None:
-        write_table(stamp(mapped.unmapped_rows(), "unmapped", done.details), unmapped)
-    if annotated is not None:
-        table = annotate(own_table, done.merged.sites, done.merged.leading_sites())
-        write_table(stamp(table, "annotated", done.details), annotated)
-    if summary is not None:
-        write_summary(done.results, summary)
-    if output is not None:
-        write_table(done.sites, output)
+    with together():
+        if evidence is not None:
+            write_evidence(done.merged.evidence(), done.details, evidence)
+        if unmapped is not None:
+            write_table(stamp(mapped.unmapped_rows(), "unmapped", done.details), unmapped)
+        if annotated is not None:
+            table = annotate(own_table, done.merged.sites, done.merged.leading_sites())
+            write_table(stamp(table, "annotated", done.details), annotated)
+        if summary is not None:
+            write_summary(done.results, summary)
+        if output is not None:
+            write_table(done.sites, output)
     return done.sites
 
 

@@ -11,8 +11,8 @@ from lmphos.errors import InputError, OutputError
 from lmphos.models.card import CARD_FILE, Card, Model, Weights
 from lmphos.models.catalog import NAMES, find_model, folder_of
 from lmphos.models.hub import BACKBONE_FOLDER, backbone_files, cached_backbone, locate_backbone
+from lmphos.tables.atomic import atomic
 from lmphos.tables.stored import PathLike
-from lmphos.tables.writing import atomic
 
 log = logging.getLogger(__name__)
 

@@ -13,9 +13,10 @@ from lmphos.models.catalog import find_model
 from lmphos.proteins.protein import Protein
 from lmphos.proteins.proteome import Proteome
 from lmphos.proteins.sites import SiteLayout
-from lmphos.tables.predictions import PREDICTIONS, WINDOW_FLANK, text_column
+from lmphos.tables.predictions import PREDICTIONS, WINDOW_FLANK
 from lmphos.tables.provenance import describe_input, provenance_of
 from lmphos.tables.stored import TableSource, as_list, load_table, name_of, paths_among
+from lmphos.tables.text_columns import text_column
 from lmphos.workflow.model_choice import ModelChoice, ModelOptions, check_model_options
 
 if TYPE_CHECKING:

@@ -13,13 +13,8 @@ import pyarrow.compute as pc
 
 from lmphos.errors import InputError
 from lmphos.evidence.prioritization.ranking import rank_sites
-from lmphos.proteins.accessions import (
-    CONTAMINANT_NAME,
-    DECOY_NAME,
-    NameIndex,
-    contaminant_flags,
-    decoy_flags,
-)
+from lmphos.proteins.accessions import NameIndex
+from lmphos.proteins.marks import CONTAMINANT_NAME, DECOY_NAME, has_mark
 from lmphos.proteins.proteome import FastaSource, Proteome, load_proteome
 from lmphos.tables.arrays import Flags, encode, flags_of
 from lmphos.tables.delimited import read_blocks
@@ -80,9 +75,9 @@ def prioritize(
 def _targets_only(table: pa.Table, proteome: Proteome, name: str) -> pa.Table:
     codes, names = encode(table["protein"])
     numbers = np.array([proteome.index.get(text, -1) for text in names.to_pylist()], np.int64)
-    unwanted = (decoy_flags(proteome) | contaminant_flags(proteome))[numbers] & (numbers >= 0)
+    unwanted = ~proteome.is_target[numbers] & (numbers >= 0)
     for pattern in (DECOY_NAME, CONTAMINANT_NAME):
-        unwanted |= flags_of(pc.match_substring_regex(names, pattern))
+        unwanted |= has_mark(names, pattern)
     if (absent := (numbers < 0) & ~unwanted).any():
         raise InputError(
             f"the FASTA lacks {names[absent.argmax()]} ({absent.sum():,} such proteins in all): "

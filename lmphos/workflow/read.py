@@ -15,10 +15,12 @@ import pyarrow.parquet as pq
 
 from lmphos.errors import InputError
 from lmphos.readers import formats, stored_psms
-from lmphos.readers.acceptance import accept_psms, accept_sites, with_columns
+from lmphos.readers.acceptance import accept_psms, accept_sites
 from lmphos.readers.repeats import set_repeats_aside
+from lmphos.tables.arrays import with_columns
+from lmphos.tables.atomic import together
 from lmphos.tables.provenance import file_sha256, from_frame
-from lmphos.tables.psms import DEFAULT_FDR, PSMS
+from lmphos.tables.psms import DEFAULT_FDR, PSMS, count_phosphates
 from lmphos.tables.results import SITE_ROWS, FileSummary, Results
 from lmphos.tables.sheet import column_key
 from lmphos.tables.stored import PathLike, TableSource, as_list, name_of, paths_among
@@ -50,10 +52,11 @@ def read(
         if file.is_site_table:
             log.warning("%s is a table of sites, which has no PSMs; give it to merge", file.source)
     table = psms_table(found, {"options": {"format": format, "fdr": found.fdr}})
-    if output is not None:
-        write_table(table, output)
-    if summary is not None:
-        write_summary(found, summary)
+    with together():
+        if output is not None:
+            write_table(table, output)
+        if summary is not None:
+            write_summary(found, summary)
     return table
 
 
@@ -141,7 +144,7 @@ class _Input:
             site_rows, rule = accept_sites(draft, source)
         else:
             psms, rule = accept_psms(draft, self.name, source, fdr)
-            has_phosphates = pc.any(pc.greater(psms["n_phosphates"], 0)).as_py()
+            has_phosphates = count_phosphates(psms).any()
             is_unscored = psms["localization_kind"].null_count == len(psms)
             if draft.localization_advice and has_phosphates and is_unscored:
                 log.warning(

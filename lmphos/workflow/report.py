@@ -1,6 +1,5 @@
 """The `report` verb."""
 
-from contextlib import ExitStack
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,12 +10,13 @@ from lmphos.proteins.proteome import FastaSource, load_proteome
 from lmphos.reporting.multiqc import sites_section, summary_section
 from lmphos.reporting.page import render_page
 from lmphos.reporting.study import Study
+from lmphos.tables.atomic import atomic, together
 from lmphos.tables.candidates import CANDIDATE_COLUMNS
 from lmphos.tables.predictions import PREDICTIONS
 from lmphos.tables.psms import PSMS
 from lmphos.tables.sites import SITES, without_evidence
 from lmphos.tables.stored import PathLike, TableSource, load_table, name_of, paths_among
-from lmphos.tables.writing import atomic, check_outputs
+from lmphos.tables.writing import check_outputs
 
 _PSM_COLUMNS = (
     *("peptidoform", "n_phosphates", "is_decoy", "is_contaminant", "accepted", "set_aside"),
@@ -58,9 +58,10 @@ def report(
     )
     page = render_page(study, None if fasta is None else load_proteome(fasta))
     texts = page, sites_section(study), summary_section(study)
-    with ExitStack() as together:
+    with together():
         for path, text in zip(outputs, texts, strict=True):
-            together.enter_context(atomic(path)).write_text(text, "utf-8", "replace")
+            with atomic(path) as partial:
+                partial.write_text(text, "utf-8", "replace")
     return outputs[0]
 
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -19,8 +19,10 @@ from lmphos.exports.pin import write_pin
 from lmphos.proteins.mapping import map_peptides
 from lmphos.proteins.proteome import FastaSource, load_proteome
 from lmphos.readers.formats import open_sheet
-from lmphos.tables.arrays import flags_of, nullable, numbers_of
+from lmphos.tables.arrays import flags_of, numbers_of, with_columns
+from lmphos.tables.atomic import together
 from lmphos.tables.provenance import file_sha256
+from lmphos.tables.psms import count_phosphates
 from lmphos.tables.results import FileSummary, Results
 from lmphos.tables.stored import PathLike, TableSource, paths_among
 from lmphos.tables.writing import check_outputs, write_table
@@ -70,14 +72,15 @@ def rescore(
         "inputs": [*describe_results(found), proteome.origin, *source.inputs],
     }
     table = psms_table(found, details)
-    if pin is not None:
-        write_pin(found.psms, pin, _cells_of_pin(results, found))
-    if mztab is not None:
-        write_mztab(found.psms, mztab)
-    if output is not None:
-        write_table(table, output)
-    if summary is not None:
-        write_summary(found, summary)
+    with together():
+        if pin is not None:
+            write_pin(found.psms, pin, _cells_of_pin(results, found))
+        if mztab is not None:
+            write_mztab(found.psms, mztab)
+        if output is not None:
+            write_table(table, output)
+        if summary is not None:
+            write_summary(found, summary)
     log_summary(found)
     return table
 
@@ -97,7 +100,7 @@ def rescore_results(
     obstacles = [search.obstacle(fdr) for *_, search in searches]
 
     mapping = map_peptides(psms, proteome)
-    is_phospho = psms["n_phosphates"].fill_null(0).to_numpy() > 0
+    is_phospho = count_phosphates(psms) > 0
     needed = mapping.protein_names(is_phospho & ~flags_of(psms["is_decoy"]))
     sample = TargetSample(proteome) if None in obstacles else None
     if sample:
@@ -123,8 +126,8 @@ def rescore_results(
         counts = [int((flags & search.is_phospho).sum()) for flags in (before, after)]
         files[number] = _accounted(search.file, ranking, fdr, *counts)
 
-    columns = {"score": score, "q_value": q_value, "prior": prior, "elution_error": elution_error}
-    psms = _with(psms, accepted=pa.array(accepted), **{n: nullable(c) for n, c in columns.items()})
+    psms = with_columns(psms, accepted=accepted, score=score, q_value=q_value)
+    psms = with_columns(psms, prior=prior, elution_error=elution_error)
     psms = with_placements(psms, mapping, predictions)
     return recount(replace(results, psms=psms, files=files))
 
@@ -137,11 +140,7 @@ def _as_searched(psms: pa.Table) -> pa.Table:
         earlier = psms[kept] if kept in psms.column_names else psms[name]
         is_rescored = pc.is_valid(psms["rescored_peptidoform"])
         columns[name] = columns[kept] = pc.if_else(is_rescored, earlier, psms[name])
-    return _with(psms, **columns)
-
-
-def _with(table: pa.Table, **columns: Any) -> pa.Table:
-    return pa.table({name: table[name] for name in table.column_names} | columns)
+    return with_columns(psms, **columns)
 
 
 def _accounted(

@@ -1,27 +1,24 @@
 """The `run` verb: every step, with each protein predicted once."""
 
 import logging
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
 
-from lmphos.errors import OutputError
 from lmphos.evidence.thresholds import CONFIDENT
-from lmphos.proteins.accessions import contaminant_flags, decoy_flags
 from lmphos.proteins.proteome import FastaSource, load_proteome
+from lmphos.tables.atomic import together
 from lmphos.tables.provenance import stamp
 from lmphos.tables.psms import DEFAULT_FDR, PSMS
 from lmphos.tables.results import SITE_ROWS, Results
-from lmphos.tables.sites import EVIDENCE, without_evidence
+from lmphos.tables.sites import without_evidence
 from lmphos.tables.stored import PathLike, TableSource, as_list, paths_among
 from lmphos.tables.writing import check_outputs, write_table
 from lmphos.workflow.accounting import psms_table, write_summary
-from lmphos.workflow.merge import check_min_localization, merge_results
+from lmphos.workflow.merge import check_min_localization, merge_results, write_evidence
 from lmphos.workflow.model_choice import ModelOptions
 from lmphos.workflow.prediction_source import PredictionSource
 from lmphos.workflow.prioritize import prioritize
@@ -61,21 +58,26 @@ def run(
     proteome = load_proteome(fasta)
     source = PredictionSource(proteome, predictions, **options)
 
-    with _staged(folder) as stage:
-        psms = None
-        if found is None:
-            sites = _predictions_alone(source, dict(options), stage)
-        else:
-            found = rescore_results(found, source, seed=seed)
-            recorded = {"format": format, "seed": seed, **options}
-            done = merge_results(found, source, min_localization, recorded)
-            sites, psms = done.sites, psms_table(found, _without_summary(done.details))
-            write_table(psms, stage / "psms.parquet")
-            done.write_evidence(stage / "evidence.parquet")
-            write_summary(done.results, stage / "summary.json")
-        write_table(sites, stage / "sites.parquet")
-        candidates = prioritize(sites, proteome, stage / "candidates.parquet")
-        report(sites, stage / "report.html", fasta=proteome, psms=psms, candidates=candidates)
+    if found is None:
+        sites, details = _predictions_alone(source, dict(options))
+        # The other tables are written empty, so that no earlier run's remain.
+        found = accounted = Results(PSMS.empty_table(), SITE_ROWS.empty_table(), [], DEFAULT_FDR)
+        evidence: Iterable[pa.Table] = []
+    else:
+        found = rescore_results(found, source, seed=seed)
+        recorded = {"format": format, "seed": seed, **options}
+        done = merge_results(found, source, min_localization, recorded)
+        sites, details, accounted = done.sites, done.details, done.results
+        evidence = done.merged.evidence()
+
+    psms = psms_table(found, _without_summary(details))
+    with together():
+        write_table(psms, folder / "psms.parquet")
+        write_evidence(evidence, details, folder / "evidence.parquet")
+        write_summary(accounted, folder / "summary.json")
+        write_table(sites, folder / "sites.parquet")
+        candidates = prioritize(sites, proteome, folder / "candidates.parquet")
+        report(sites, folder / "report.html", fasta=proteome, psms=psms, candidates=candidates)
     log.info("Wrote the tables to %s; open %s", folder, folder / "report.html")
     return sites
 
@@ -85,29 +87,13 @@ def _without_summary(details: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in details.items() if key not in ("summary", "site_groups")}
 
 
-def _predictions_alone(source: PredictionSource, options: dict[str, Any], stage: Path) -> pa.Table:
-    """PSMs, evidence and the summary are written empty, so that no earlier run's remain."""
+def _predictions_alone(
+    source: PredictionSource, options: dict[str, Any]
+) -> tuple[pa.Table, dict[str, Any]]:
     proteome = source.proteome
-    targets = np.flatnonzero(~decoy_flags(proteome) & ~contaminant_flags(proteome))
+    targets = np.flatnonzero(proteome.is_target)
     if left_out := len(proteome.proteins) - len(targets):
         log.info("Decoys and contaminants left out: %s records", f"{left_out:,}")
     rows = source.for_proteins(proteome.proteins[number].name for number in targets)
     details = source.provenance | {"options": options, "inputs": [proteome.origin, *source.inputs]}
-    nothing = Results(PSMS.empty_table(), SITE_ROWS.empty_table(), [], DEFAULT_FDR)
-    write_table(psms_table(nothing, details), stage / "psms.parquet")
-    write_table(stamp(EVIDENCE.empty_table(), "evidence", details), stage / "evidence.parquet")
-    write_summary(nothing, stage / "summary.json")
-    return stamp(without_evidence(rows), "sites", details)
-
-
-@contextmanager
-def _staged(folder: Path) -> Iterator[Path]:
-    """The files move into `folder` together, so that a failure never mixes two runs' outputs."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(".partial", ".lmphos-", folder) as stage:
-            yield Path(stage)
-            for file in Path(stage).iterdir():
-                file.replace(folder / file.name)
-    except OSError as error:
-        raise OutputError(f"cannot write to {folder}: {error.strerror or error}") from error
+    return stamp(without_evidence(rows), "sites", details), details

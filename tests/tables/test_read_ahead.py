@@ -1,6 +1,6 @@
 import threading
 
-from lmphos.tables.sheet import read_ahead
+from lmphos.tables.read_ahead import read_ahead
 
 
 def test_closing_early_does_not_wait_for_the_worker():

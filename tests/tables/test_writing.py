@@ -7,9 +7,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from lmphos import InputError, OutputError
+from lmphos.tables.atomic import atomic
 from lmphos.tables.provenance import provenance_of, stamp
 from lmphos.tables.stored import load_table
-from lmphos.tables.writing import atomic, check_outputs, write_parts, write_table
+from lmphos.tables.writing import check_outputs, write_parts, write_table
 
 TABLE = pa.table({"name": ["a", "b"], "value": [1.5, -2.0]})
 

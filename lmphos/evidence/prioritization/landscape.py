@@ -11,7 +11,8 @@ from lmphos.errors import InputError
 from lmphos.proteins.proteome import Proteome
 from lmphos.proteins.sites import SiteLayout
 from lmphos.tables.arrays import Flags, Floats, Indexes, encode, flags_of, numbers_of
-from lmphos.tables.predictions import WINDOW_FLANK, text_column
+from lmphos.tables.predictions import WINDOW_FLANK
+from lmphos.tables.text_columns import text_column
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from lmphos.evidence.rescoring.composition import composition_terms, count_resid
 from lmphos.evidence.rescoring.grouping import rows_by
 from lmphos.proteins.sites import SiteLayout
 from lmphos.tables.arrays import Flags, Floats, Indexes, encode, numbers_of
+from lmphos.tables.psms import count_phosphates
 
 _COLUMNS = ("retention_time", "spectrum", "peptide", "peptidoform", "n_phosphates")
 _FEWEST_PEPTIDES = 300  # about seven for each term
@@ -54,6 +55,6 @@ def _errors_in_run(psms: pa.Table, confident: Flags, folds: Indexes) -> Floats:
 def _terms(psms: pa.Table) -> Floats:
     layout = SiteLayout.of(psms["peptide"].fill_null("").to_pylist())
     counts = count_residues(layout.text, layout.starts, layout.starts + layout.lengths)
-    phosphates = psms["n_phosphates"].fill_null(0).to_numpy()
+    phosphates = count_phosphates(psms)
     oxidized = pc.count_substring(psms["peptidoform"], "M[").fill_null(0).to_numpy()
     return composition_terms(np.column_stack([counts, phosphates, oxidized]), layout.lengths)

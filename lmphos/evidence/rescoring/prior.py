@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 
 from lmphos.evidence.peptide_sites import SiteIndex
 from lmphos.evidence.rescoring.reference import Peptides, Predicted, percentiles
-from lmphos.proteins.accessions import contaminant_flags, decoy_flags
 from lmphos.proteins.mapping import Mapping
 from lmphos.proteins.proteome import Proteome
 from lmphos.proteins.sites import SiteLayout
 from lmphos.tables.arrays import Floats, Indexes, encode, flags_of, group, join, numbers_of
+from lmphos.tables.psms import count_phosphates
 
 SAMPLED_PROTEINS = 1500
 _REFERENCE_PEPTIDES = 200_000
@@ -40,7 +40,7 @@ class TargetSample:
 
     def __init__(self, proteome: Proteome) -> None:
         self._lengths = np.array([len(protein.sequence) for protein in proteome.proteins])
-        self._targets = np.flatnonzero(~decoy_flags(proteome) & ~contaminant_flags(proteome))
+        self._targets = np.flatnonzero(proteome.is_target)
         by_length = self._targets[np.argsort(self._lengths[self._targets], kind="stable")]
         size = min(SAMPLED_PROTEINS, len(by_length))
         self.proteins = by_length[((np.arange(size) + 0.5) * len(by_length) / size).astype(int)]
@@ -71,7 +71,7 @@ class FairPrior:
         With no `sample`, the file's own proteins are the reference, and a target that the FASTA
         lacks gets NaN. That spares predictions where nothing will be learnt.
         """
-        n_phosphates = psms["n_phosphates"].fill_null(0).to_numpy()
+        n_phosphates = count_phosphates(psms)
         is_decoy = flags_of(psms["is_decoy"])
         is_real = ~is_decoy & (self._n_places[entry] > 0)
         drawn = (n_phosphates > 0) & (is_decoy if sample is None else ~is_real)

@@ -14,6 +14,7 @@ from lmphos.evidence.rescoring.learner import cross_validated_scores
 from lmphos.evidence.rescoring.prior import uniform_by_peptide
 from lmphos.tables.arrays import Flags, Floats, Indexes, flags_of, group, numbers_of
 from lmphos.tables.fdr import q_values
+from lmphos.tables.psms import count_phosphates, is_eligible
 from lmphos.tables.results import FileSummary
 
 FEWEST_DECOYS = 100
@@ -39,7 +40,7 @@ class Search:
     def __init__(self, file: FileSummary, psms: pa.Table) -> None:
         self.file, self.psms = file, psms
         self.is_decoy = flags_of(psms["is_decoy"])
-        self.is_phospho = psms["n_phosphates"].fill_null(0).to_numpy() > 0
+        self.is_phospho = count_phosphates(psms) > 0
         self.q_value = numbers_of(psms["q_value"])
         # Each spectrum's best hit. Lower hits are mostly its isomers, and are not re-ranked.
         self.competes = flags_of(pc.is_null(psms["set_aside"])) & ~np.isnan(self.q_value)
@@ -93,8 +94,7 @@ class Search:
         return q
 
     def accepted(self, q_value: Floats, fdr: float) -> Flags:
-        is_contaminant = flags_of(self.psms["is_contaminant"])
-        return self.competes & ~self.is_decoy & ~is_contaminant & (q_value <= fdr)
+        return self.competes & is_eligible(self.psms) & (q_value <= fdr)
 
     def n_phospho(self, q_value: Floats, fdr: float) -> int:
         return int((self.is_phospho & ~self.is_decoy & (q_value <= fdr)).sum())
