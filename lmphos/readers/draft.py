@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -129,6 +130,7 @@ def each_distinct(text: pa.Array, convert: Callable[[str], str | None]) -> pa.Ar
     return pa.array(converted, pa.string()).take(codes)
 
 
+@lru_cache(maxsize=4096)
 def run_name(path: str) -> str:
     """A raw file's name, without its folders and extension."""
     return _RAW_SUFFIX.sub("", re.split(r"[/\\]", path.rstrip("/\\"))[-1])

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -12,8 +13,14 @@ from lmphos.readers.listed_modifications import signed
 from lmphos.readers.localization import checked_fractions, with_localizers, with_site_terms
 from lmphos.readers.modifications import PHOSPHO, proforma_name
 from lmphos.readers.scores import first_given
-from lmphos.readers.xml_input import Element, Matches, children, elements, numeric
-from lmphos.tables.sheet import BATCH_ROWS
+from lmphos.readers.xml_input import (
+    MATCHES_AT_ONCE,
+    Element,
+    Matches,
+    elements,
+    local_name,
+    numeric,
+)
 
 _TAGS = (
     *("DBSequence", "Peptide", "PeptideEvidence", "SpectraData"),
@@ -59,11 +66,10 @@ def read(path: Path, name: str) -> Draft:
             known.runs[key] = run_name(unquote(element.get("location") or element.get("name", "")))
         elif tag == "SpectrumIdentificationResult":
             try:
-                for item in children(element, "SpectrumIdentificationItem"):
-                    _gather(matches, known, element, item)
+                _gather_spectrum(matches, known, element)
             except KeyError as error:
                 raise InputError(f"{name}: {key} refers to {error}, which is not defined") from None
-            if len(matches.records) >= BATCH_ROWS:
+            if len(matches.records) >= MATCHES_AT_ONCE:
                 _add(draft, matches)
                 matches = matches.following()
     _add(draft, matches)
@@ -71,44 +77,75 @@ def read(path: Path, name: str) -> Draft:
 
 
 def _peptide(element: Element) -> _Peptide:
-    sequence = (element.findtext("{*}PeptideSequence") or "").strip()
-    peptide = _Peptide(sequence, [], set())
-    for modification in children(element, "Modification"):
-        terms = {t.get("accession", ""): t.get("value") for t in children(modification, "cvParam")}
-        accessions = [term for term in terms if term.startswith(("UNIMOD:", "MOD:"))]
-        location = modification.get("location")
-        name = (
-            accessions[0] if accessions else signed(modification.get("monoisotopicMassDelta", ""))
-        )
-        # Masses are often written with every digit of a float.
-        name = re.sub(r"(\.\d{6})\d+$", r"\1", name or signed(modification.get("avgMassDelta", "")))
-        peptide.modifications.append((location, name or "unknown"))
-        if terms.get("MS:1002504") and proforma_name(name, "S") == PHOSPHO:
-            peptide.phosphate_indexes.add(terms["MS:1002504"])
-    return peptide
+    sequence, modifications, phosphate_indexes = "", [], set()
+    for child in element:
+        if (tag := local_name(child.tag)) == "PeptideSequence":
+            sequence = (child.text or "").strip()
+        elif tag == "Modification":
+            terms = {term.get("accession", ""): term.get("value") for term in child}
+            name = next((term for term in terms if term.startswith(("UNIMOD:", "MOD:"))), None)
+            name = name or _mass_name(
+                child.get("monoisotopicMassDelta") or child.get("avgMassDelta")
+            )
+            modifications.append((child.get("location"), name))
+            if terms.get("MS:1002504") and proforma_name(name, "S") == PHOSPHO:
+                phosphate_indexes.add(terms["MS:1002504"])
+    return _Peptide(sequence, modifications, phosphate_indexes)
 
 
-def _gather(matches: Matches, known: _Definitions, result: Element, item: Element) -> None:
-    row = len(matches.records)
-    references = children(item, "PeptideEvidenceRef")
-    evidence = [known.evidence[reference.get("peptideEvidence_ref")] for reference in references]
+def _mass_name(mass: str | None) -> str:
+    """Masses are often written with every digit of a float."""
+    return re.sub(r"(\.\d{6})\d+$", r"\1", signed(mass)) if mass else "unknown"
+
+
+@lru_cache(maxsize=1024)
+def _site_term(name: str) -> str:
+    """PeptideShaker gives phosphoRS's site probabilities under the score's name."""
+    return re.sub(r"(?i)phosphoRS score", "phosphoRS site probabilities", name)
+
+
+def _gather_spectrum(matches: Matches, known: _Definitions, result: Element) -> None:
+    items, terms = [], []
+    for child in result:
+        if (tag := local_name(child.tag)) == "SpectrumIdentificationItem":
+            items.append(child)
+        elif tag == "cvParam":
+            terms.append(child)
+    for item in items:
+        _gather(matches, known, result, item, terms)
+
+
+def _gather(
+    matches: Matches,
+    known: _Definitions,
+    result: Element,
+    item: Element,
+    of_spectrum: list[Element],
+) -> None:
+    row, evidence, terms = len(matches.records), [], []
+    for child in item:
+        if (tag := local_name(child.tag)) == "PeptideEvidenceRef":
+            evidence.append(known.evidence[child.get("peptideEvidence_ref")])
+        elif tag in ("cvParam", "userParam"):
+            terms.append(child)
     peptide = known.peptides[item.get("peptide_ref") or (evidence[0][2] if evidence else "")]
-    matches.modifications.extend((row, *modification) for modification in peptide.modifications)
-    for term in item.iterchildren("{*}cvParam", "{*}userParam"):
+    matches.modifications += [(row, *modification) for modification in peptide.modifications]
+    for term in terms:
         name, value = term.get("name", ""), term.get("value")
-        if value and (site := _SITE_VALUE.fullmatch(value)):
-            if site[1] in peptide.phosphate_indexes or not peptide.phosphate_indexes:
-                # PeptideShaker gives phosphoRS's site probabilities under the score's name.
-                name = re.sub(r"(?i)phosphoRS score", "phosphoRS site probabilities", name)
-                matches.site_values.extend((row, at, site[2], name) for at in site[3].split("|"))
+        if value and ":" in value and (site := _SITE_VALUE.fullmatch(value)):
+            index, number, places = site.groups()
+            if index in peptide.phosphate_indexes or not peptide.phosphate_indexes:
+                for at in places.split("|"):
+                    matches.site_values.append((row, at, number, _site_term(name)))
         elif value:
             matches.named[name][row] = value
+
     time = minutes = scan = None
-    for term in (*result.iterchildren("{*}cvParam"), *item.iterchildren("{*}cvParam")):
-        if term.get("accession") in _TIMES:
+    for term in of_spectrum + terms:
+        if (accession := term.get("accession")) in _TIMES:
             time = term.get("value")
             minutes = term.get("unitAccession") == "UO:0000031" or term.get("unitName") == "minute"
-        elif term.get("accession") == "MS:1001115":
+        elif accession == "MS:1001115":
             scan = term.get("value")
     spectrum = result.get("spectrumID", "")
     matches.records.append(

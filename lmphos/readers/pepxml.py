@@ -1,6 +1,7 @@
 """pepXML from any engine, with PeptideProphet, iProphet and PTMProphet."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,10 +9,18 @@ from lmphos.readers.draft import Draft, run_name
 from lmphos.readers.listed_modifications import signed
 from lmphos.readers.localization import checked_fractions
 from lmphos.readers.modifications import PHOSPHO, proforma_name, whole_mass_name
-from lmphos.readers.xml_input import Element, Matches, children, elements, numeric
-from lmphos.tables.sheet import BATCH_ROWS
+from lmphos.readers.xml_input import (
+    MATCHES_AT_ONCE,
+    Element,
+    Matches,
+    elements,
+    local_name,
+    numeric,
+)
 
 _HIT_FEATURES = ("massdiff", "num_matched_ions", "num_missed_cleavages", "num_tol_term")
+_SPECTRUM_NAME = re.compile(r"(.+)\.\d+\.\d+\.\d+(?:_.*)?")
+_SCORED_RESIDUE = re.compile(r"([A-Z])(?:\(([^()]*)\))?")
 
 
 class _Search(NamedTuple):
@@ -25,11 +34,11 @@ def read(path: Path, name: str) -> Draft:
         if tag == "search_summary":
             search = _Search(element.get("search_engine"), element.getparent().get("base_name"))
             continue
-        hits = list(children(element, "search_hit"))
+        hits = [hit for result in element for hit in result if local_name(hit.tag) == "search_hit"]
         draft.notes["spectra_with_no_hit"] += not hits
         for hit in hits:
             _gather(matches, search, element, hit)
-        if len(matches.records) >= BATCH_ROWS:
+        if len(matches.records) >= MATCHES_AT_ONCE:
             _add(draft, matches)
             matches = matches.following()
     _add(draft, matches)
@@ -39,18 +48,22 @@ def read(path: Path, name: str) -> Draft:
 def _gather(matches: Matches, search: _Search, query: Element, hit: Element) -> None:
     row, peptide = len(matches.records), hit.get("peptide", "")
     spectrum = query.get("spectrum", "")
-    in_name = re.fullmatch(r"(.+)\.\d+\.\d+\.\d+(?:_.*)?", spectrum)
+    in_name = _SPECTRUM_NAME.fullmatch(spectrum)
     proteins = [hit.get("protein", "")]
     for attribute in _HIT_FEATURES:
         if (value := hit.get(attribute)) is not None:
             matches.named[attribute][row] = value
     for child in hit.iterdescendants():
-        tag = str(child.tag).rpartition("}")[2]
+        tag = local_name(child.tag)
         if tag == "search_score":
             matches.named[child.get("name", "")][row] = child.get("value")
         elif tag == "mod_aminoacid_mass":
             position = child.get("position", "")
-            residue = peptide[int(position) - 1 :][:1] if position.isdecimal() else ""
+            residue = (
+                peptide[int(position) - 1 :][:1]
+                if position.isdecimal() and len(position) < 9
+                else ""
+            )
             name = whole_mass_name(child.get("mass", ""), residue)
             matches.modifications.append((row, position, name))
         elif tag == "modification_info":
@@ -83,6 +96,7 @@ def _gather(matches: Matches, search: _Search, query: Element, hit: Element) -> 
     )
 
 
+@lru_cache(maxsize=1024)
 def _is_of_phosphate(ptm: str) -> bool:
     """`PTMProphet_STY79.9663` or `STY:79.966331`."""
     found = re.search(r"([A-Za-z]*?)[:,]?(-?\d+\.?\d*)", ptm.removeprefix("PTMProphet_"))
@@ -91,10 +105,10 @@ def _is_of_phosphate(ptm: str) -> bool:
 
 
 def _probabilities(result: Element) -> list[tuple[str | None, str | None]]:
-    listed = children(result, "mod_aminoacid_probability")
+    listed = (site for site in result if local_name(site.tag) == "mod_aminoacid_probability")
     if pairs := [(site.get("position"), site.get("probability")) for site in listed]:
         return pairs
-    residues = re.findall(r"([A-Z])(?:\(([^()]*)\))?", result.get("ptm_peptide", ""))
+    residues = _SCORED_RESIDUE.findall(result.get("ptm_peptide", ""))
     return [(str(at), value) for at, (_, value) in enumerate(residues, start=1) if value]
 
 

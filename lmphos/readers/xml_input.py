@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -20,21 +22,29 @@ from lmphos.tables.opening import open_input
 from lmphos.tables.sheet import Rows
 
 Element = Any
+# Each is many Python objects, which the garbage collector goes through again and again.
+MATCHES_AT_ONCE = 8192
 
 
 def elements(path: Path, name: str, *tags: str) -> Iterator[tuple[str, Element]]:
     """Each is freed once the next is asked for. No entity is expanded, and nothing is fetched."""
     with open_input(path, name, "rb") as file:
+        found = etree.iterparse(
+            file,
+            tag=[f"{{*}}{tag}" for tag in tags],
+            resolve_entities=False,
+            load_dtd=False,
+            no_network=True,
+            remove_comments=True,
+            remove_pis=True,
+            remove_blank_text=True,
+        )
         try:
-            for _, element in etree.iterparse(
-                file,
-                tag=[f"{{*}}{tag}" for tag in tags],
-                resolve_entities=False,
-                load_dtd=False,
-                no_network=True,
-                remove_comments=True,
-            ):
-                yield element.tag.rpartition("}")[2], element
+            for number, (_, element) in enumerate(found):
+                # An entity that is left as it is would cut a sequence short.
+                if not number and _has_dtd(element):
+                    raise InputError(f"{name} has a DTD, and lmphos resolves no XML entities")
+                yield local_name(element.tag), element
                 element.clear()
                 while element.getprevious() is not None:
                     del element.getparent()[0]
@@ -42,8 +52,16 @@ def elements(path: Path, name: str, *tags: str) -> Iterator[tuple[str, Element]]
             raise InputError(f"{name} is cut off or is not well-formed XML: {error.msg}") from error
 
 
-def children(element: Element, tag: str) -> Iterator[Element]:
-    return element.iter(f"{{*}}{tag}")
+def _has_dtd(element: Element) -> bool:
+    document = element.getroottree().docinfo
+    declarations = document.internalDTD
+    return bool(document.system_url or (declarations is not None and declarations.entities()))
+
+
+@lru_cache(maxsize=1024)
+def local_name(tag: object) -> str:
+    """Comparing these is far quicker than a search by `{*}name` in each small element."""
+    return str(tag).rpartition("}")[2]
 
 
 @dataclass
@@ -87,7 +105,7 @@ class Matches:
 
     @staticmethod
     def _placed(rows: Rows, entries: list[Any], width: int) -> tuple[Any, Any, list[pa.Array]]:
-        numbers, places, *texts = zip(*entries, strict=True) if entries else [()] * width
+        numbers, places, *texts = (list(map(itemgetter(n), entries)) for n in range(width))
         owners = np.array(numbers, np.int64)
         placed = Rows(
             rows.name, rows.row_numbers[owners], {"position": pa.array(places, pa.string())}, {}

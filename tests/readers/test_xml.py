@@ -74,5 +74,15 @@ def test_a_cut_off_document_is_an_error(read, text):
 def test_an_external_entity_is_not_resolved(read, tmp_path):
     (other := tmp_path / "other.txt").write_text("WWW")
     declared = f'<!DOCTYPE MzIdentML [<!ENTITY other SYSTEM "{other.as_uri()}">]>'
-    found = read(declared + MZID.format(sites="").replace("SMTYK", "SMTYK&other;"))
-    assert found["peptide"] == ["SMTYK"]
+    with pytest.raises(InputError, match="resolves no XML entities"):
+        read(declared + MZID.format(sites="").replace("SMTYK", "SMT&other;YK"))
+
+
+def test_an_entity_of_an_outer_file_does_not_cut_a_sequence_short(read):
+    with pytest.raises(InputError, match="entities"):
+        read('<!DOCTYPE MzIdentML SYSTEM "a.dtd">' + MZID.format(sites="").replace("YK", "&y;K"))
+
+
+@pytest.mark.parametrize("text", [PEPXML, MZID])
+def test_a_bare_doctype_is_harmless(read, text):
+    assert read("<!DOCTYPE results>" + text.format(sites="", listed=""))["peptide"][0] == "SMTYK"
