@@ -1,6 +1,5 @@
 """Which format a source is in, by its content, and the reader for it."""
 
-import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -26,6 +25,7 @@ from lmphos.readers import (
 )
 from lmphos.readers.draft import Draft, Format
 from lmphos.tables.delimited import Header, open_delimited, possible_headers, read_head
+from lmphos.tables.opening import is_parquet, regular_file
 from lmphos.tables.sheet import Sheet, column_key
 
 # The first to recognize a header reads it, so formats with telling names come first.
@@ -64,15 +64,11 @@ def file_of(path: Path) -> Path:
                 f"{path} is a folder with no psms.parquet; name the result files in it"
             )
         return path / "psms.parquet"
-    if not path.is_file():
-        cause = "it is not a regular file" if os.path.lexists(path) else "no such file"
-        raise InputError(f"cannot read {path}: {cause}")
-    return path
+    return regular_file(path)
 
 
-def is_parquet(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(4) == b"PAR1"
+def is_own_table(keys: set[str]) -> bool:
+    return any(keys >= own for own in _OWN_KEYS)
 
 
 def document_format(path: Path, name: str) -> str | None:
@@ -105,7 +101,7 @@ def _table_format(keys: set[str], name: str) -> str | None:
     if keys >= stored_psms.KEYS:
         return STORED
     found = next((format for format, table in TABLES.items() if table.recognizes(keys)), None)
-    if found == "sites" and any(keys >= own for own in _OWN_KEYS):
+    if found == "sites" and is_own_table(keys):
         raise InputError(
             f"{name} is a table of predictions or sites from lmphos, not search results"
         )

@@ -1,5 +1,6 @@
 """Opening a user's file, compressed or not."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,18 @@ from typing import IO, Any, Literal
 from xopen import xopen
 
 from lmphos.errors import InputError, LmphosError
+
+
+def regular_file(path: Path) -> Path:
+    if not path.is_file():
+        cause = "it is not a regular file" if os.path.lexists(path) else "no such file"
+        raise InputError(f"cannot read {path}: {cause}")
+    return path
+
+
+def is_parquet(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
 
 
 @contextmanager

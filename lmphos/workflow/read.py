@@ -19,6 +19,7 @@ from lmphos.readers.acceptance import accept_psms, accept_sites
 from lmphos.readers.repeats import set_repeats_aside
 from lmphos.tables.arrays import with_columns
 from lmphos.tables.atomic import together
+from lmphos.tables.opening import is_parquet
 from lmphos.tables.provenance import file_sha256, from_frame
 from lmphos.tables.psms import DEFAULT_FDR, PSMS, count_phosphates
 from lmphos.tables.results import SITE_ROWS, FileSummary, Results
@@ -100,7 +101,7 @@ class _Input:
                 self.path = Path(source)
                 self.content = file = formats.file_of(self.path)
                 self.sha256 = file_sha256(file)
-                titles = pq.read_schema(file).names if formats.is_parquet(file) else None
+                titles = pq.read_schema(file).names if is_parquet(file) else None
             else:
                 self.content = _as_table(source)
                 titles = self.content.column_names

@@ -28,6 +28,8 @@ def test_unlabelled_and_ignored_residues_are_neither_class():
         f"protein;sequence;sites\na;{SEQUENCE};2,6\n",
         f"protein,sequence,sites\na,{SEQUENCE},S2\na,{SEQUENCE},Y6\n",
         "protein,position\nP1,2\nsp|P1|A_HUMAN,6\nmissing,3\n",
+        "protein,position,residue\np1,2.0E+00,Ser\nA_HUMAN,pY6,\n",
+        "protein, position, ms_status, rescued\nP1, 2, Localized, no\nP1, 6, localized ,\n",
         "Protein\tResidue\tPosition\nP1\tS\t2\nP1\ty\t6\n",
         "Entry\tModified residue\tSequence\n"
         'P1\tMOD_RES 2; /note="Phosphoserine; by CK2"; /evidence="ECO:0000269"; '
@@ -57,11 +59,16 @@ def test_merged_sites_are_positive_only_when_localized_without_rescue():
     ("columns", "message"),
     [
         ({"sequence": SEQUENCE, "sites": [[1]]}, "position 1 of P1 is M"),
-        ({"sequence": SEQUENCE, "sites": [[0]]}, "outside the sequence"),
-        ({"sequence": SEQUENCE, "sites": "2-4"}, "'2-4' is not a position"),
+        ({"sequence": SEQUENCE, "sites": [[0]]}, "not a position from 1"),
+        ({"sequence": SEQUENCE, "sites": [[10]]}, "outside the sequence"),
+        ({"sequence": SEQUENCE, "sites": "2-4"}, "row 1: 'sites' is '2-4', not a position"),
         ({"sequence": SEQUENCE, "sites": "T2"}, "has no T at position 2"),
         ({"sequence": SEQUENCE, "sites": ""}, "holds no phosphosite"),
         ({"sequence": SEQUENCE, "sites": "2", "split": "dev"}, "must be one of"),
+        ({"sequence": SEQUENCE, "sites": "2", "labelled": "Tyr"}, "not letters among S, T and Y"),
+        ({"sequence": SEQUENCE, "sites": "2", "remote": "maybe"}, "not true or false"),
+        ({"sequence": "", "sites": "2"}, "no row has a sequence"),
+        ({"position": 2, "ms_probability": 0.1, "posterior": 0.1}, "predictions or evidence"),
         ({"position": 2}, "add --fasta"),
         ({"sequence": SEQUENCE}, "need the columns"),
     ],
@@ -69,6 +76,31 @@ def test_merged_sites_are_positive_only_when_localized_without_rescue():
 def test_bad_labels(columns, message):
     with pytest.raises(InputError, match=message):
         read_labels(pd.DataFrame({"protein": ["P1"], **columns}))
+
+
+def test_an_unknown_status_is_refused():
+    sites = pd.DataFrame({"protein": "P1", "position": [2, 4], "ms_status": ["localized", "sure"]})
+    with pytest.raises(InputError, match="row 2: 'ms_status' is 'sure'"):
+        read_labels(sites, FASTA)
+
+
+def test_a_listed_site_that_is_not_localized_is_neither_class():
+    sites = pd.DataFrame({"protein": "P1", "position": [2, 4, 6], "probability": [0.75, 0.25, NAN]})
+    np.testing.assert_array_equal(targets_of(sites, FASTA), [1, NAN, 1, 0, 0])
+
+
+def test_a_list_keeps_its_own_split_and_its_grouped_digits(tmp_path):
+    (path := tmp_path / "a.csv").write_text('protein,position,split\na,"1,054", Test\nb,1,train\n')
+    first, second = read_labels(path, {"a": "S" * 1054, "b": "SK"}).proteins
+    assert (np.flatnonzero(first.targets).tolist(), first.split) == ([1053], "test")
+    assert second.split == "train"
+
+
+def test_cells_are_trimmed_and_a_protein_may_be_called_na(tmp_path):
+    text = f"protein, sequence, sites, cluster, remote\nNA, {SEQUENCE}, 2, NA, True\n"
+    (path := tmp_path / "a.csv").write_text(text)
+    (protein,) = read_labels(path).proteins
+    assert (protein.protein.name, protein.cluster, protein.remote) == ("NA", None, True)
 
 
 def test_our_split_keeps_relatives_together_whatever_the_order(motif_labels):
