@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from lmphos.errors import InputError
 from lmphos.tables.arrays import flags_of, numbers_of, with_columns
-from lmphos.tables.provenance import provenance_of
+from lmphos.tables.provenance import check_version, provenance_of
 from lmphos.tables.psms import DEFAULT_FDR, PSMS, is_eligible
 from lmphos.tables.results import SITE_ROWS, FileSummary, Results
 
@@ -17,6 +17,7 @@ KEYS = {"peptidoform", "candidates", "accepted", "sourcerow"}
 
 def restore(table: pa.Table, name: str, fdr: float | None) -> Results:
     """With its own acceptance, unless `fdr` asks for another. The caller counts outcomes again."""
+    check_version(table.schema, name)
     summary = provenance_of(table.schema).get("summary") or {}
     if missing := [column for column in PSMS.names if column not in table.column_names]:
         raise InputError(f"{name} is not a whole table of PSMs: it lacks {', '.join(missing)}")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from lmphos.errors import InputError
 from lmphos.version import __version__
 
 if TYPE_CHECKING:
@@ -34,6 +35,15 @@ def stamp(table: pa.Table, kind: str, details: Mapping[str, Any]) -> pa.Table:
 def provenance_of(schema: pa.Schema) -> dict[str, Any]:
     """The record in a schema. Empty for a table that lmphos did not write."""
     return json.loads((schema.metadata or {}).get(_KEY.encode(), "{}"))
+
+
+def check_version(schema: pa.Schema, name: str) -> None:
+    try:
+        is_later = provenance_of(schema).get("schema_version", 0) > SCHEMA_VERSION
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError(f"the metadata of {name} is damaged") from error
+    if is_later:
+        raise InputError(f"{name} was written by a later lmphos; upgrade to read it")
 
 
 def file_sha256(path: Path) -> str:

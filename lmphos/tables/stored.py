@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lmphos.errors import InputError
-from lmphos.tables.provenance import SCHEMA_VERSION, from_frame, provenance_of
+from lmphos.tables.provenance import check_version, from_frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,8 +43,7 @@ def load_table(source: TableSource, kind: str, required: Sequence[pa.Field]) -> 
             table = pq.ParquetFile(source).read()
         else:
             table = source if isinstance(source, pa.Table) else from_frame(source)
-        if provenance_of(table.schema).get("schema_version", 0) > SCHEMA_VERSION:
-            raise InputError(f"{name} was written by a later lmphos; upgrade to read it")
+        check_version(table.schema, name)
         if missing := [field.name for field in required if field.name not in table.column_names]:
             raise InputError(f"{name} is not a table of {kind}: it lacks {', '.join(missing)}")
         for field in required:

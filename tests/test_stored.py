@@ -1,0 +1,70 @@
+"""What users stored with a release opens in this one. `stored/N` was written with format version N.
+
+It is the examples, predicted by a very small network that learnt made-up labels.
+A new version adds a folder, and leaves these as they are.
+"""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+import lmphos
+from lmphos.models.card import FORMAT_VERSION
+from lmphos.tables.provenance import SCHEMA_VERSION
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.fixture(params=range(1, max(SCHEMA_VERSION, FORMAT_VERSION) + 1))
+def stored(request, monkeypatch):
+    monkeypatch.chdir(STORED / str(request.param))
+
+
+def assert_holds(table, name):
+    """Every stored column is there, with its type and values."""
+    before = pd.read_parquet(name)
+    pd.testing.assert_frame_equal(table[before.columns], before, atol=1e-5, check_flags=False)
+
+
+def test_a_model_gives_the_numbers_that_it_gave(stored):
+    predictions = lmphos.predict("proteins.fasta", model="model", precision="fp32")
+    assert_holds(predictions, "predictions.parquet")
+
+
+def test_psms_open_whole(stored):
+    psms = lmphos.read("psms.parquet")
+    assert_holds(psms, "psms.parquet")
+    record = json.loads(pq.read_schema("psms.parquet").metadata[b"lmphos"])
+    assert psms.attrs["lmphos"]["summary"] == record["summary"]
+
+
+def test_psms_and_predictions_merge_as_they_did(stored, tmp_path):
+    options = {"predictions": "predictions.parquet", "evidence": tmp_path / "e.parquet"}
+    assert_holds(lmphos.merge("psms.parquet", "proteins.fasta", **options), "sites.parquet")
+    assert_holds(pd.read_parquet(options["evidence"]), "evidence.parquet")
+
+
+def test_sites_are_ranked_and_reported(stored, tmp_path):
+    ranked, before = (
+        lmphos.prioritize("sites.parquet", "proteins.fasta"),
+        pd.read_parquet("candidates.parquet"),
+    )
+    assert ranked[before.columns].dtypes.equals(before.dtypes)
+    assert set(zip(ranked.protein, ranked.position, strict=True)) == set(
+        zip(before.protein, before.position, strict=True)
+    )
+    tables = {"psms": "psms.parquet", "candidates": "candidates.parquet"}
+    page = lmphos.report("sites.parquet", tmp_path / "r.html", **tables).read_text()
+    assert before.reason[0] in page
+
+
+@pytest.mark.parametrize(
+    ("record", "message"), [('{"schema_version": 99}', "later lmphos"), ("{", "damaged")]
+)
+def test_psms_of_a_later_version_are_refused(stored, record, message):
+    table = pq.read_table("psms.parquet").replace_schema_metadata({"lmphos": record})
+    with pytest.raises(lmphos.InputError, match=message):
+        lmphos.read(table)
