@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from torch.nn import functional as F
 
 from lmphos.errors import ModelError
 from lmphos.models.esm import EsmEncoder
-from lmphos.models.hub import locate_backbone
+from lmphos.models.hub import check_backbone, locate_backbone
 from lmphos.models.scorer import Runtime
 from lmphos.models.t5 import T5Encoder
 from lmphos.proteins.sites import SiteLayout, count_sites
@@ -56,10 +57,12 @@ def split_protein(length: int, chunk: int, overlap: int) -> list[Piece]:
 
 def read_config(folder: Path) -> dict:
     try:
-        config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
-    except (OSError, ValueError) as error:
+        config = dict(json.loads((folder / "config.json").read_text(encoding="utf-8")))
+    except (OSError, ValueError, TypeError) as error:
         raise ModelError(f"{folder} is not a backbone: cannot read its config.json") from error
-    is_esm1 = config.get("model_type") == "esm" and config["position_embedding_type"] != "rotary"
+    is_esm1 = (
+        config.get("model_type") == "esm" and config.get("position_embedding_type") != "rotary"
+    )
     if config.get("model_type") not in _ENCODERS or is_esm1:
         raise ModelError(f"{folder} holds neither an ESM-2 nor a ProtT5 model")
     return config
@@ -71,9 +74,17 @@ class Embedder:
     ) -> None:
         folder = locate_backbone(backbone.name, backbone.revision, model_folder)
         encoder = _ENCODERS[read_config(folder)["model_type"]]
+        check_backbone(folder)
         try:
             self._encoder = encoder(folder, backbone.layers, runtime.device, runtime.dtype)
-        except (OSError, KeyError, SafetensorError) as error:
+        except (
+            OSError,
+            KeyError,
+            ValueError,
+            RuntimeError,
+            SafetensorError,
+            UnpicklingError,
+        ) as error:
             raise ModelError(f"cannot load the backbone in {folder}: {error}") from error
         self._backbone, self.runtime = backbone, runtime
         self.width = self._encoder.width * len(backbone.layers)

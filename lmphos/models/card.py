@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field, replace
+import math
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,10 @@ class Calibration:
     intercept: float = 0.0
     threshold: float = 0.5
 
+    def __post_init__(self) -> None:
+        if not all(map(math.isfinite, (self.slope, self.intercept, self.threshold))):
+            raise ValueError("a calibration must be finite")
+
     def probability(self, logits: NDArray[np.floating]) -> NDArray[np.float32]:
         scaled = self.slope * logits.astype(np.float64) + self.intercept
         return np.exp(-np.logaddexp(0, -scaled)).astype(np.float32)
@@ -53,6 +58,12 @@ class Card:
     weights_sha256: str = ""
     format_version: int = FORMAT_VERSION
 
+    def __post_init__(self) -> None:
+        kinds = {"name": str, "architecture": str, "settings": dict, "about": dict}
+        for name, kind in kinds.items():
+            if not isinstance(getattr(self, name), kind):
+                raise TypeError(f"{name} must be a {kind.__name__}")
+
 
 @dataclass(frozen=True)
 class Model:
@@ -63,14 +74,17 @@ class Model:
     def open(cls, folder: Path) -> "Model":
         path = folder / CARD_FILE
         try:
-            fields = json.loads(path.read_text(encoding="utf-8"))
-            if fields["format_version"] > FORMAT_VERSION:
+            stored = json.loads(path.read_text(encoding="utf-8"))
+            if stored["format_version"] > FORMAT_VERSION:
                 raise ModelError(f"{folder} was written by a later lmphos; upgrade to use it")
             calibration = {
-                organism: {group: Calibration(**groups[group]) for group in ("ST", "Y")}
-                for organism, groups in fields["calibration"].items()
+                organism: {
+                    group: Calibration(*(groups[group][part.name] for part in fields(Calibration)))
+                    for group in ("ST", "Y")
+                }
+                for organism, groups in stored["calibration"].items()
             }
-            return cls(folder, Card(**fields | {"calibration": calibration}))
+            return cls(folder, Card(**stored | {"calibration": calibration}))
         except OSError as error:
             raise ModelError(f"{folder} is not a model: cannot read its {CARD_FILE}") from error
         except (ValueError, KeyError, TypeError, AttributeError) as error:

@@ -1,13 +1,17 @@
 """Where a backbone's files are: beside the model, in a folder, or in the Hugging Face cache."""
 
 import logging
+import re
+import shutil
 from pathlib import Path
 
 from lmphos.errors import ModelError
+from lmphos.tables.provenance import file_sha256
 
 log = logging.getLogger(__name__)
 
 BACKBONE_FOLDER = "backbone"
+_SUMS_FILE = "SHA256SUMS"
 _SMALL_FILES = ["config.json", "vocab.txt", "spiece.model"]
 # ProtT5 is published as a torch archive only, which `transformers` opens without running code.
 _WEIGHT_FILES = ["model.safetensors", "model.safetensors.index.json", "pytorch_model.bin"]
@@ -49,6 +53,29 @@ def backbone_files(folder: Path) -> list[Path]:
         raise ModelError(f"{folder} holds no weights: it needs a {_WEIGHT_FILES[0]}")
     small = [folder / file for file in _SMALL_FILES if (folder / file).exists()]
     return [*small, weights[0], *folder.glob("model-*.safetensors")]
+
+
+def copy_backbone(folder: Path, destination: Path) -> None:
+    """With each file's SHA-256 beside it, for `check_backbone`."""
+    destination.mkdir()
+    files = backbone_files(folder)
+    for file in files:
+        shutil.copyfile(file, destination / file.name)
+    sums = "".join(f"{file_sha256(file)}  {file.name}\n" for file in files)
+    (destination / _SUMS_FILE).write_text(sums, encoding="utf-8")
+
+
+def check_backbone(folder: Path) -> None:
+    """Changed bytes would still load. The hub's cache names each large file after its SHA-256."""
+    sums = folder / _SUMS_FILE
+    text = sums.read_text(encoding="utf-8", errors="replace") if sums.exists() else ""
+    listed = {name: digest for digest, name in re.findall(r"(\w+)  (.+)", text)}
+    for file in backbone_files(folder):
+        expected = listed.get(file.name, file.resolve().name)
+        if re.fullmatch("[0-9a-f]{64}", expected) and file_sha256(file) != expected:
+            raise ModelError(
+                f"{file.resolve()} is damaged: remove it, and download the model again"
+            )
 
 
 def _download(name: str, revision: str | None) -> Path:

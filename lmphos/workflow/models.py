@@ -1,7 +1,6 @@
 """The `models` verbs: what there is, and fetching what does not ship."""
 
 import logging
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +9,13 @@ import pyarrow as pa
 from lmphos.errors import InputError, OutputError
 from lmphos.models.card import CARD_FILE, Card, Model, Weights
 from lmphos.models.catalog import NAMES, find_model, folder_of
-from lmphos.models.hub import BACKBONE_FOLDER, backbone_files, cached_backbone, locate_backbone
+from lmphos.models.hub import (
+    BACKBONE_FOLDER,
+    cached_backbone,
+    check_backbone,
+    copy_backbone,
+    locate_backbone,
+)
 from lmphos.tables.atomic import atomic
 from lmphos.tables.stored import PathLike
 
@@ -53,10 +58,10 @@ def download_model(
         raise OutputError(f"{output} is not empty; remove it, or choose another folder")
     card, weights = _published(source, backbone) if is_published else _stored(name)
 
-    files: list[Path] = []
+    located = None
     if wanted := card.settings.get("backbone"):
         place = str(Path(backbone).resolve()) if backbone else wanted["name"]
-        files = backbone_files(locate_backbone(place, wanted["revision"]))
+        check_backbone(located := locate_backbone(place, wanted["revision"]))
     elif backbone is not None:
         raise InputError(f"{name} has no backbone")
     if output is None:
@@ -68,9 +73,8 @@ def download_model(
     else:
         with atomic(folder := Path(output)) as partial:
             Model.save(partial, card, weights)
-            for file in files:
-                (partial / BACKBONE_FOLDER).mkdir(exist_ok=True)
-                shutil.copyfile(file, partial / BACKBONE_FOLDER / file.name)
+            if located:
+                copy_backbone(located, partial / BACKBONE_FOLDER)
     log.info("%s is ready: pass --model %s", card.name, output or name)
     return folder
 

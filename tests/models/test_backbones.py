@@ -1,4 +1,5 @@
 import random
+import shutil
 
 import huggingface_hub
 import pytest
@@ -6,8 +7,9 @@ import torch
 
 import lmphos
 from lmphos.models.backbones import Backbone, Embedder, split_protein
-from lmphos.models.hub import locate_backbone
+from lmphos.models.hub import copy_backbone, locate_backbone
 from lmphos.models.scorer import Runtime
+from lmphos.tables.provenance import file_sha256
 from lmphos.training.backbone_choice import choose_backbone
 
 SEQUENCES = ["MKSPTYELUSBZOXT", "S", "MAK", "GSTYPEAKLLSDE" * 5]
@@ -97,3 +99,47 @@ def test_without_a_network_the_error_names_the_download_command(monkeypatch, tmp
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
     with pytest.raises(lmphos.ModelError, match="lmphos models download esm2 -o DIR"):
         lmphos.predict({"a": "MKSP"}, model="esm2")
+
+
+def flip_a_bit(path):
+    data = bytearray(path.read_bytes())
+    data[-9] ^= 1
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize("file", ["model.safetensors", "vocab.txt"])
+def test_a_changed_bit_in_a_downloaded_folder_is_refused(tiny_esm, tmp_path, file):
+    copy_backbone(tiny_esm, folder := tmp_path / "backbone")
+    assert embed(folder, [2]).equal(embed(tiny_esm, [2]))
+    flip_a_bit(folder / file)
+    with pytest.raises(lmphos.ModelError, match=f"{file} is damaged"):
+        embed(folder, [2])
+
+
+def test_a_changed_bit_in_the_hubs_cache_is_refused(tiny_esm, tmp_path):
+    weights = shutil.copytree(tiny_esm, tmp_path / "snapshot") / "model.safetensors"
+    weights.symlink_to(weights.rename(tmp_path / file_sha256(weights)))
+    flip_a_bit(weights)
+    with pytest.raises(lmphos.ModelError, match="is damaged"):
+        embed(weights.parent, [2])
+
+
+@pytest.mark.parametrize("file", ["model.safetensors", "vocab.txt", "config.json"])
+def test_a_cut_off_backbone_is_refused(tiny_esm, tmp_path, file):
+    path = shutil.copytree(tiny_esm, tmp_path / "backbone") / file
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(lmphos.ModelError, match="backbone"):
+        embed(path.parent, [2])
+
+
+def test_a_backbone_runs_no_code_of_its_own(tiny_t5, tmp_path):
+    class Touches:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    folder = shutil.copytree(tiny_t5, tmp_path / "backbone")
+    (folder / "model.safetensors").unlink()
+    torch.save({"shared.weight": Touches()}, folder / "pytorch_model.bin")
+    with pytest.raises(lmphos.ModelError, match="cannot load the backbone"):
+        embed(folder, [2])
+    assert not (tmp_path / "ran").exists()
