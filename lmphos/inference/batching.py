@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from lmphos.errors import ModelError
 from lmphos.models.scorer import Runtime
-from lmphos.proteins.sites import SiteLayout
+from lmphos.proteins.sites import SiteLayout, count_sites
 
 _Item = TypeVar("_Item")
 
@@ -85,7 +85,8 @@ class BatchRunner:
         Each core takes whole batches. That scales better than sharing out each small operation,
         and loses little when other jobs are on the machine.
         """
-        batches = list(grouped(sorted(sequences, key=len, reverse=True), len, self._budget))
+        ordered = sorted(sequences, key=lambda text: (len(text), count_sites(text)), reverse=True)
+        batches = list(grouped(ordered, len, self._budget))
         if not batches:
             return
         workers = min(self._workers, len(batches))

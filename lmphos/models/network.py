@@ -11,10 +11,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lmphos.models.packing import GAP_TOKEN, N_FEATURES, N_TOKENS, RESIDUE_GAP, SITE_GAP, Packed
+from lmphos.models.packing import (
+    GAP_TOKEN,
+    N_FEATURES,
+    N_TOKENS,
+    RESIDUE_GAP,
+    SITE_GAP,
+    WINDOW_FLANK,
+    Packed,
+)
 
 _TOKEN_WIDTH = 16
-_WINDOW_FLANK = 7
 
 
 @dataclass(frozen=True)
@@ -44,13 +51,17 @@ class Convolution(nn.Linear):
         super().__init__(inputs * kernel, outputs)
         self.kernel, self.dilation = kernel, dilation
 
-    def forward(self, rows: Tensor) -> Tensor:
+    def forward(self, rows: Tensor, gap: int = RESIDUE_GAP) -> Tensor:
         weight = self.weight.to(rows.dtype).view(self.out_features, 1, self.kernel, -1)
+        flank = self.kernel // 2
+        if self.dilation > gap:
+            # No protein of this batch is long enough for the outer taps to fall inside it.
+            weight, flank = weight[:, :, flank : flank + 1].contiguous(), 0
         result = F.conv2d(
             rows[None, None].permute(0, 3, 1, 2),
             weight.permute(0, 3, 1, 2),
             self.bias.to(rows.dtype),
-            padding=(0, self.dilation * (self.kernel // 2)),
+            padding=(0, self.dilation * flank),
             dilation=(1, self.dilation),
         )
         return result.permute(0, 2, 3, 1).reshape(len(rows), -1)
@@ -79,8 +90,8 @@ class Block(nn.Module):
         self.drop = Dropout(dropout)
         self.out = Convolution(width, width)
 
-    def forward(self, state: Tensor, present: Tensor) -> Tensor:
-        return state + self.out(self.drop(F.gelu(self.mix(_normalized(state) * present))))
+    def forward(self, state: Tensor, present: Tensor, gap: int) -> Tensor:
+        return state + self.out(self.drop(F.gelu(self.mix(_normalized(state) * present, gap))))
 
 
 class SiteNetwork(nn.Module):
@@ -90,7 +101,7 @@ class SiteNetwork(nn.Module):
         super().__init__()
         self.shape = shape
         narrow, wide = shape.residue_width, shape.site_width
-        window_width = _TOKEN_WIDTH * (2 * _WINDOW_FLANK + 1)
+        window_width = _TOKEN_WIDTH * (2 * WINDOW_FLANK + 1)
         self.token_vectors = nn.Parameter(torch.randn(N_TOKENS, _TOKEN_WIDTH))
         self.stem = Convolution(_TOKEN_WIDTH, narrow, 9)
         self.residue_blocks = nn.ModuleList(
@@ -125,7 +136,7 @@ class SiteNetwork(nn.Module):
             if index == len(self.site_blocks) // 2:
                 means = _span_means(_normalized(state), packed.site_bounds)
                 state = state + self.site_mean(means).to(dtype)[packed.protein_of_row]
-            state = block(state, present)
+            state = block(state, present, packed.site_gap)
         hidden = self.drop(F.gelu(self.hidden(_normalized(state))))
         logits = self.output(hidden.index_select(0, packed.site_rows).float())
         return logits[:, :1] + logits[:, 1:]
@@ -137,10 +148,10 @@ class SiteNetwork(nn.Module):
         letters = self.token_vectors.index_select(0, packed.tokens).to(dtype) * present
         state = self.stem(letters)
         for block in self.residue_blocks:
-            state = block(state, present)
+            state = block(state, present, packed.residue_gap)
         state = _normalized(state)
 
-        flank = torch.arange(-_WINDOW_FLANK, _WINDOW_FLANK + 1, device=letters.device)
+        flank = torch.arange(-WINDOW_FLANK, WINDOW_FLANK + 1, device=letters.device)
         window_rows = (packed.residue_of_row[:, None] + flank).flatten()
         windows = letters.index_select(0, window_rows).view(len(packed.residue_of_row), -1)
         at_sites = self.drop(state.index_select(0, packed.residue_of_row))

@@ -19,6 +19,7 @@ GAP_TOKEN = 0
 UNKNOWN_TOKEN = len(AMINO_ACIDS) + 1
 N_TOKENS = UNKNOWN_TOKEN + 1
 N_FEATURES = 12
+WINDOW_FLANK = 7
 # The widest reach of one convolution, so that none sees the next protein.
 RESIDUE_GAP = 16
 SITE_GAP = 8
@@ -41,13 +42,18 @@ class Packed(NamedTuple):
     features: Tensor
     site_bounds: Tensor  # two for each protein: its first row, and the row after its last
     site_rows: Tensor  # the rows of the site track that are not gaps
+    # Narrower in a batch of peptides, where a convolution that reaches further finds nothing.
+    residue_gap: int
+    site_gap: int
 
     def to(self, device: torch.device) -> "Packed":
-        return Packed(*(tensor.to(device, non_blocking=True) for tensor in self))
+        tensors = {name: part for name, part in self._asdict().items() if isinstance(part, Tensor)}
+        return self._replace(**{n: t.to(device, non_blocking=True) for n, t in tensors.items()})  # type: ignore[arg-type]
 
 
 def pack(sequences: Sequence[str]) -> Packed:
-    layout = SiteLayout.of(sequences, RESIDUE_GAP)
+    residue_gap = min(max(max(map(len, sequences)) - 1, WINDOW_FLANK), RESIDUE_GAP)
+    layout = SiteLayout.of(sequences, residue_gap)
     tokens = np.full(_rounded_up(len(layout.text), 256), GAP_TOKEN)
     tokens[: len(layout.text)] = _TOKEN_OF_BYTE[layout.text]
     n_termini = np.minimum(layout.lengths, N_TERMINAL_RESIDUES)
@@ -56,10 +62,11 @@ def pack(sequences: Sequence[str]) -> Packed:
     )
 
     counts = layout.counts
-    site_rows = np.arange(len(layout.offsets)) + SITE_GAP * layout.owners
-    site_ends = np.cumsum(counts + SITE_GAP) - SITE_GAP
+    site_gap = int(np.clip(counts.max() - 1, 1, SITE_GAP))
+    site_rows = np.arange(len(layout.offsets)) + site_gap * layout.owners
+    site_ends = np.cumsum(counts + site_gap) - site_gap
     n_rows = _rounded_up(int(site_ends[-1]) + 1, 64)
-    residue_of_row = np.full(n_rows, RESIDUE_GAP)
+    residue_of_row = np.full(n_rows, residue_gap)
     residue_of_row[site_rows] = layout.offsets
     protein_of_row = np.zeros(n_rows, np.int64)
     protein_of_row[site_rows] = layout.owners
@@ -76,7 +83,7 @@ def pack(sequences: Sequence[str]) -> Packed:
         site_bounds,
         site_rows,
     )
-    return Packed(*map(torch.from_numpy, arrays))
+    return Packed._make([*map(torch.from_numpy, arrays), residue_gap, site_gap])
 
 
 def _rounded_up(size: int, least_step: int) -> int:

@@ -5,6 +5,7 @@ import torch
 from lmphos import ModelError
 from lmphos.inference import devices
 from lmphos.inference.batching import BatchRunner
+from lmphos.inference.devices import choose_runtime
 from lmphos.models.scorer import Runtime
 from lmphos.proteins.sites import SiteLayout
 
@@ -52,3 +53,11 @@ def test_threads_follow_the_scheduler_and_the_container(monkeypatch, tmp_path):
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "3")
     assert devices.choose_runtime("cpu").threads == 3
     assert devices.choose_runtime("cpu", threads=5).threads == 5
+
+
+def test_running_out_of_main_memory_is_a_memory_error():
+    run = BatchRunner(
+        lambda batch: torch.empty(2**60, dtype=torch.uint8), 100, choose_runtime("cpu")
+    )
+    with pytest.raises(MemoryError):
+        list(run(["MKS"]))

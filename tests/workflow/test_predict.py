@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -72,6 +73,15 @@ def test_a_protein_alone_scores_as_in_a_batch(proteins, whole, precision, tolera
         alone = lmphos.predict({name: proteins[name]}, precision=precision, threads=threads)
         expected = whole.probability[whole.protein == name].to_numpy()
         assert np.abs(alone.probability - expected).max() < tolerance
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 5, 8, 9, 12, 16, 17, 30])
+def test_a_batch_of_peptides_scores_as_they_do_beside_a_protein(random_proteins, length):
+    peptides = random_proteins(40, length, length) | {"full": "S" * length}
+    together = lmphos.predict(peptides | {"protein": "MKSPT" * 20}, precision="fp32")
+    for chosen in (peptides, dict(list(peptides.items())[:-1])):
+        alone = lmphos.predict(chosen, precision="fp32").probability
+        np.testing.assert_allclose(alone, together.probability[: len(alone)], atol=1e-5)
 
 
 def test_a_very_long_protein_and_one_without_sites():
@@ -174,6 +184,9 @@ def test_bad_usage_gives_one_line(tmp_path, cli, monkeypatch, options, message):
             lambda data: data.replace(b'"site_width": ', b'"site_width": 1'),
             "cannot load",
         ),
+        ("card.json", lambda data: re.sub(rb'"slope": [\d.]+', b'"slope": NaN', data), "finite"),
+        ("card.json", lambda data: re.sub(rb'"slope": [\d.]+', b'"slope": "1"', data), "damaged"),
+        ("card.json", lambda data: re.sub(rb'"slope": [\d.]+,', b"", data), "damaged"),
         ("card.json", lambda data: json.dumps({"format_version": 2}).encode(), "later lmphos"),
     ],
 )
