@@ -14,7 +14,7 @@ from lmphos.proteins.proteome import Proteome
 from lmphos.tables.arrays import Flags, Indexes, any_by, encode, expand, flags_of, group, join
 
 MAX_PLACES = 20_000_000
-_RESIDUES_AT_ONCE = 500_000
+_MATCHES_AT_ONCE = 2_000_000
 _SAME_MASS = str.maketrans("IJ", "LL")
 
 
@@ -141,7 +141,8 @@ def _search(
     peptides: pa.Array, proteome: Proteome, among: Flags
 ) -> tuple[Indexes, Indexes, Indexes]:
     """Every occurrence, as peptide, protein and start, sorted in that order."""
-    searched = np.flatnonzero(pc.binary_length(peptides).to_numpy() > 0)
+    sizes = pc.binary_length(peptides).to_numpy()
+    searched = np.flatnonzero(sizes > 0)
     numbers = np.flatnonzero(among) if len(searched) else searched
     sequences = [proteome.proteins[number].sequence for number in numbers]
     lengths = np.fromiter(map(len, sequences), np.int64, len(sequences)) + 1
@@ -151,15 +152,20 @@ def _search(
         store_patterns=False,
         implementation=Implementation.ContiguousNFA,
     )
-    # In parts, since each occurrence is a Python object until it reaches an array.
-    parts = [np.empty((0, 2), np.int64)]
-    cuts = np.flatnonzero(np.diff(starts // _RESIDUES_AT_ONCE, prepend=-1))
-    for first, end in zip(cuts, [*cuts[1:], len(starts)], strict=False):
-        text = " ".join(sequences[first:end]).translate(_SAME_MASS)
-        matches = automaton.find_matches_as_indexes(text, overlapping=True)
+    # In parts, since each occurrence is a Python object until it reaches an array. At most one
+    # peptide of each length starts at a residue.
+    text, parts, n_found = (
+        " ".join(sequences).translate(_SAME_MASS),
+        [np.empty((0, 2), np.int64)],
+        0,
+    )
+    step = _MATCHES_AT_ONCE // (len(np.unique(sizes)) + 1)
+    for first in range(0, len(text), step):
+        part = text[first : first + step + sizes.max()]
+        matches = automaton.find_matches_as_indexes(part, overlapping=True)
         triples = np.fromiter(chain.from_iterable(matches), np.int64).reshape(-1, 3)
-        parts.append(triples[:, :2] + [0, starts[first]])
-        _check_size(sum(map(len, parts)))
+        parts.append(triples[triples[:, 1] < step, :2] + np.array([0, first], np.int64))
+        _check_size(n_found := n_found + len(parts[-1]))
     peptide, offset = np.vstack(parts).T
     order = np.lexsort((offset, peptide))
     holder = np.searchsorted(starts, offset[order], "right") - 1

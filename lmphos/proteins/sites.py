@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 SITE_RESIDUES = "STY"
 
 
+@cache
 def byte_table(letters: str) -> NDArray[np.bool_]:
     """A lookup from an ASCII code to whether it is one of `letters`."""
     return np.isin(np.arange(256), list(letters.encode()))

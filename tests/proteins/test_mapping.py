@@ -70,7 +70,7 @@ def test_a_peptide_of_a_contaminant_has_no_place():
 
 
 def test_places_equal_a_plain_search(monkeypatch):
-    monkeypatch.setattr(module, "_RESIDUES_AT_ONCE", 50)
+    monkeypatch.setattr(module, "_MATCHES_AT_ONCE", 200)
     draw = random.Random(1)
     fasta = {f"p{n}": "".join(draw.choices("SILK", k=draw.randint(1, 40))) for n in range(30)}
     rows = [
