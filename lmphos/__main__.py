@@ -1,3 +1,3 @@
-from lmphos.cli.main import main
+from lmphos.cli.main import command
 
-main()
+command()

@@ -1,17 +1,31 @@
 """The `lmphos` command. Verbs import their work when they run, so that `--help` is quick."""
 
+import gc
 import importlib
+import io
 import logging
 import signal
 import sys
-from typing import NoReturn
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn
 
 import click
 
-from lmphos.errors import LmphosError
+from lmphos.errors import LmphosError, OutputError
 from lmphos.version import __version__
 
 _VERBS = "run predict read rescore merge prioritize report train evaluate models".split()  # noqa: SIM905
+
+
+@contextmanager
+def _naming_a_closed_pipe() -> Iterator[None]:
+    """click would exit without a word."""
+    try:
+        yield
+    except BrokenPipeError as error:
+        sys.stdout = io.StringIO()  # or Python would try the pipe again as it exits
+        raise OutputError("standard output was closed") from error
 
 
 class _Verbs(click.Group):
@@ -25,6 +39,14 @@ class _Verbs(click.Group):
             return None
         return getattr(importlib.import_module(f"lmphos.cli.{name}"), name)
 
+    @_naming_a_closed_pipe()
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, args)
+
+    @_naming_a_closed_pipe()
+    def invoke(self, ctx: click.Context) -> Any:
+        return super().invoke(ctx)
+
 
 @click.group(
     cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
@@ -32,6 +54,19 @@ class _Verbs(click.Group):
 @click.version_option(__version__, message="lmphos %(version)s")
 def cli() -> None:
     """Predict phosphosites, and merge them with the sites that mass spectrometry found."""
+
+
+def command() -> NoReturn:
+    """`main` in a process of its own.
+
+    Collections among the objects that torch makes as it loads, and once more at exit, would take
+    a fifth of a small job's time.
+    """
+    gc.set_threshold(100_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 def main() -> NoReturn:
@@ -57,5 +92,6 @@ def main() -> NoReturn:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    click.echo(f"lmphos: error: {' '.join(message.split())}", err=True)
+    with suppress(OSError):
+        click.echo(f"lmphos: error: {' '.join(message.split())}", err=True)
     sys.exit(status)

@@ -1,20 +1,12 @@
 """Small tables on standard output."""
 
-import io
-import sys
 from collections.abc import Mapping, Sequence
 
 import click
-
-from lmphos.errors import OutputError
 
 
 def print_rows(rows: Sequence[Mapping[str, object]]) -> None:
     """In aligned columns that are never wrapped or cut, whatever the terminal's width."""
     lines = [list(rows[0]), *([str(cell) for cell in row.values()] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    try:
-        click.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
-    except BrokenPipeError as error:
-        sys.stdout = io.StringIO()  # or Python would try the pipe again as it exits
-        raise OutputError("standard output was closed") from error
+    click.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))

@@ -2,10 +2,13 @@
 
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import pytest
 
@@ -52,12 +55,13 @@ def test_a_signal_during_the_write(job, tmp_path, sent, status, message):
         assert not list(tmp_path.glob(".*"))
 
 
-def test_a_full_disk(job, tmp_path):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+def fill_the_disk():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (15_000, 15_000))
 
+
+def test_a_full_disk(job, tmp_path):
     done = subprocess.run(
-        [*job, "--shard", "1/100"], capture_output=True, text=True, preexec_fn=limit
+        [*job, "--shard", "1/100"], capture_output=True, text=True, preexec_fn=fill_the_disk
     )
     assert done.returncode == 2
     assert done.stderr.splitlines()[-1].startswith(f"lmphos: error: cannot write {tmp_path}/p.tsv")
@@ -65,11 +69,61 @@ def test_a_full_disk(job, tmp_path):
     assert len(list(tmp_path.iterdir())) == 2
 
 
-def test_a_closed_pipe():
+def test_a_full_disk_never_leaves_one_runs_evidence_beside_anothers_sites(tmp_path):
+    stored = Path(__file__).parent.parent / "stored" / "1"
+    for name in ("evidence.parquet", "sites.tsv"):
+        (tmp_path / name).write_text("earlier")
+    inputs = "psms.parquet", "--fasta", "proteins.fasta", "--predictions", "predictions.parquet"
+    outputs = "--evidence", tmp_path / "evidence.parquet", "-o", tmp_path / "sites.tsv"
+    done = subprocess.run(
+        [*LMPHOS, "merge", *inputs, *outputs],
+        cwd=stored,
+        capture_output=True,
+        text=True,
+        preexec_fn=fill_the_disk,
+    )
+    assert done.returncode == 2
+    assert f"cannot write {tmp_path}/sites.tsv" in done.stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"] * 2
+
+
+def test_a_read_only_folder(examples):
+    # Root may write anywhere, so it becomes another user once the code is loaded.
+    code = """
+import difflib, os, lmphos.cli.main, lmphos.cli.read, lmphos.workflow.read
+os.getuid() or os.setuid(65534)
+lmphos.cli.main.main()
+"""
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copy(examples / "made_up_search.mzTab", Path(folder, "in"))
+        Path(folder).chmod(0o555)
+        arguments = "read", "in", "-o", "psms.parquet"
+        done = subprocess.run(
+            [sys.executable, "-c", code, *arguments], cwd=folder, capture_output=True, text=True
+        )
+        assert visible_files(Path(folder)) == ["in"]
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
+    assert "not a folder open to writing" in done.stderr
+
+
+@pytest.fixture
+def closed_pipe():
     reading, writing = os.pipe()
     os.close(reading)
-    done = subprocess.run(
-        [*LMPHOS, "models", "list"], stdout=writing, stderr=subprocess.PIPE, text=True
-    )
+    yield writing
     os.close(writing)
+
+
+@pytest.mark.parametrize("arguments", [["models", "list"], ["--help"], ["read", "--help"]])
+def test_a_closed_pipe(closed_pipe, arguments):
+    done = subprocess.run(
+        [*LMPHOS, *arguments], stdout=closed_pipe, stderr=subprocess.PIPE, text=True
+    )
     assert (done.returncode, done.stderr) == (2, "lmphos: error: standard output was closed\n")
+
+
+@pytest.mark.parametrize(("name", "status"), [("made_up_search.mzTab", 0), ("proteins.fasta", 2)])
+def test_a_closed_log_changes_no_outcome(closed_pipe, examples, tmp_path, name, status):
+    arguments = "read", examples / name, "-o", tmp_path / "psms.parquet"
+    assert subprocess.run([*LMPHOS, *arguments], stderr=closed_pipe).returncode == status
+    assert (tmp_path / "psms.parquet").exists() == (status == 0)
