@@ -24,8 +24,14 @@ from lmphos.readers import (
     stored_psms,
 )
 from lmphos.readers.draft import Draft, Format
-from lmphos.tables.delimited import Header, open_delimited, possible_headers, read_head
-from lmphos.tables.opening import is_parquet, regular_file
+from lmphos.tables.delimited import (
+    HEAD_CHARACTERS,
+    Header,
+    open_delimited,
+    possible_headers,
+    read_head,
+)
+from lmphos.tables.opening import is_parquet, open_input, regular_file
 from lmphos.tables.sheet import Sheet, column_key
 
 # The first to recognize a header reads it, so formats with telling names come first.
@@ -72,7 +78,8 @@ def is_own_table(keys: set[str]) -> bool:
 
 
 def document_format(path: Path, name: str) -> str | None:
-    head = read_head(path, name)
+    with open_input(path, name) as file:
+        head = file.read(HEAD_CHARACTERS)  # not to the end of a line: XML may have only one
     if head.lstrip().startswith("<"):
         if re.search(r"<(\w+:)?MzIdentML\b", head):
             return "mzidentml"
@@ -112,11 +119,7 @@ def _open_text(path: Path, format: str | None) -> tuple[str, Sheet]:
     name = str(path)
     head = read_head(path, name)
     headers = [header for header in possible_headers(head) if any(header.cells)]
-    recognized = [(header, _table_format(header.keys, name)) for header in headers]
-    fitting = [(h, found) for h, found in recognized if found and format in (None, found)]
-    if format in TABLES:
-        fitting = [(h, format) for h in headers if TABLES[format].recognizes(h.keys)]
-    header, found = max(fitting, key=lambda pair: _likelihood(pair[0]), default=(None, format))
+    header, found = _best_header(headers, format, name)
     if found == STORED:
         raise InputError(
             f"{name} is a table of PSMs that lmphos wrote as text; only Parquet can be read back"
@@ -134,6 +137,24 @@ def _open_text(path: Path, format: str | None) -> tuple[str, Sheet]:
             raise InputError(f"{name} is FASTA, not search results")
         raise _unknown(name, header.cells)
     return found, open_delimited(path, name, header, TABLES[found].list_column)
+
+
+def _best_header(
+    headers: list[Header], format: str | None, name: str
+) -> tuple[Header | None, str | None]:
+    """The likeliest line that a format recognizes, and that format."""
+    best, best_format, likelihood = None, format, (False, 0)
+    for header in headers:
+        # Rows of data have too few cells to win, and are not worth a closer look.
+        if (header.delimiter != " ", len(set(header.cells))) <= likelihood:
+            continue
+        if format in TABLES:
+            found = format if TABLES[format].recognizes(header.keys) else None
+        else:
+            found = _table_format(header.keys, name)
+        if found and _likelihood(header) > likelihood:
+            best, best_format, likelihood = header, found, _likelihood(header)
+    return best, best_format
 
 
 def _likelihood(header: Header) -> tuple[bool, int]:

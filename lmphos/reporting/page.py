@@ -62,8 +62,9 @@ def render_page(study: Study, proteome: Proteome | None) -> str:
 
 def _top(table: pa.Table, column: str, order: str = "descending") -> dict[str, Any]:
     """The first rows in the order of a column, and how many there are in all."""
-    first = pc.sort_indices(table, [(column, order)])[:LISTED_ROWS]
-    return {"rows": table.take(first).to_pylist(), "total": len(table)}
+    first = pc.sort_indices(table, [(column, order)])[:LISTED_ROWS].to_pylist()
+    # `take` would first join each column's chunks, which may be over what one array holds.
+    return {"rows": [table.slice(row, 1).to_pylist()[0] for row in first], "total": len(table)}
 
 
 def _about_psms(psms: pa.Table) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
@@ -24,7 +25,7 @@ MAX_TITLE_LINES = 100
 DELIMITERS = "\t,;| "
 
 _BLOCK_CHARACTERS = 4_000_000  # under the limit, so only a block's last line can pass it
-_HEAD_CHARACTERS = 1_000_000
+HEAD_CHARACTERS = 1_000_000
 _MAX_LINES_IN_A_CELL = 100
 
 
@@ -53,7 +54,7 @@ def _through_next_quote(file: IO[str]) -> str:
 
 
 def read_head(path: Path, name: str) -> str:
-    head = next(read_blocks(path, name, _HEAD_CHARACTERS), "")
+    head = next(read_blocks(path, name, HEAD_CHARACTERS), "")
     if not head.strip():
         raise InputError(f"{name} is empty")
     if head.startswith(("PK\x03\x04", "\ufffd\ufffd\x11")):
@@ -78,7 +79,7 @@ class Header:
     delimiter: str
     cells: list[str]
 
-    @property
+    @cached_property
     def keys(self) -> set[str]:
         return {column_key(cell) for cell in self.cells}
 

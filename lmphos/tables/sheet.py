@@ -18,6 +18,7 @@ from lmphos.tables.read_ahead import read_ahead
 
 BATCH_ROWS = 65_536
 
+_PUNCTUATION = re.compile(r"[\W_]+")
 _TRUE = {"true", "t", "yes", "y", "1", "1.0", "+", "x", "wahr", "vrai", "decoy"}
 _FALSE = {"false", "f", "no", "n", "0", "0.0", "-", "falsch", "faux", "target", "target+decoy"}
 
@@ -27,7 +28,7 @@ Roles = Mapping[str, Sequence[str]]
 
 def column_key(name: str) -> str:
     """`Phospho (STY) Probabilities` and R's `Phospho..STY..Probabilities` have one key."""
-    return re.sub(r"[\W_]", "", name.lower())
+    return _PUNCTUATION.sub("", name.lower())
 
 
 @dataclass(frozen=True)

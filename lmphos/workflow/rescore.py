@@ -111,9 +111,19 @@ def rescore_results(
     score, q_value = numbers_of(psms["score"]).copy(), numbers_of(psms["q_value"]).copy()
     prior, elution_error = np.full((2, len(psms)), np.nan)
     accepted, files = flags_of(psms["accepted"]).copy(), list(results.files)
+    # Files that teach nothing share one reference, which hundreds of small ones would each pay for.
+    is_idle = np.zeros(len(psms), bool)
+    for (_, rows, _), obstacle in zip(searches, obstacles, strict=True):
+        is_idle[rows] = obstacle is not None
+    prior[is_idle] = fair_prior.of(
+        psms.select(FairPrior.COLUMNS).filter(is_idle), mapping.entry[is_idle], None
+    )
     for (number, rows, search), obstacle in zip(searches, obstacles, strict=True):
-        prior[rows] = fair_prior.of(search.psms, mapping.entry[rows], None if obstacle else sample)
-        ranking = Ranking(obstacle) if obstacle else search.rescore(prior[rows], fdr, seed)
+        if obstacle:
+            ranking = Ranking(obstacle)
+        else:
+            prior[rows] = fair_prior.of(search.psms, mapping.entry[rows], sample)
+            ranking = search.rescore(prior[rows], fdr, seed)
         new_columns = ranking.score, ranking.q_value, ranking.elution_error
         for column, values in zip((score, q_value, elution_error), new_columns, strict=True):
             if values is not None:

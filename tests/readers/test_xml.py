@@ -71,6 +71,11 @@ def test_a_cut_off_document_is_an_error(read, text):
         read(text[:-30])
 
 
+def test_a_document_may_be_one_long_line(read):
+    text = MZID.format(sites=f'<userParam name="{"n" * 1000}"/>' * 9000).replace("\n", " ")
+    assert read(text)["peptide"] == ["SMTYK"]
+
+
 def test_an_external_entity_is_not_resolved(read, tmp_path):
     (other := tmp_path / "other.txt").write_text("WWW")
     declared = f'<!DOCTYPE MzIdentML [<!ENTITY other SYSTEM "{other.as_uri()}">]>'

@@ -1,5 +1,6 @@
 import csv
 import errno
+import json
 import os
 
 import pyarrow as pa
@@ -54,6 +55,21 @@ def test_a_fault_leaves_the_earlier_output_and_nothing_else(tmp_path, name, faul
         write_parts(TABLE.schema, parts(), path)
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_text() == "earlier"
+
+
+def test_nested_columns_are_json(tmp_path):
+    sites = [[{"at": 1, "p": 0.25, "on": True}, {"at": None, "p": None, "on": False}], [], None]
+    features = [[('a"\\b', 1e-7), ("=c", float("inf"))], None, []]
+    table = pa.table(
+        {"sites": sites, "features": pa.array(features, pa.map_(pa.string(), pa.float64()))}
+    )
+    write_table(pa.concat_tables([table, table.slice(1)]), path := tmp_path / "t.csv")
+    rows = [
+        [json.loads(c or "null") for c in row]
+        for row in csv.reader(path.read_text().splitlines()[1:])
+    ]
+    assert rows[0] == [sites[0], [list(pair) for pair in features[0]]]
+    assert rows[1:] == [[[], None], [None, []]] * 2
 
 
 def test_a_folder_appears_whole(tmp_path):

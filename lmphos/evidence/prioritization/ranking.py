@@ -11,7 +11,7 @@ from lmphos.evidence.prioritization.landscape import Landscape
 from lmphos.evidence.prioritization.reasons import reasons
 from lmphos.evidence.prioritization.targets import Targets
 from lmphos.proteins.proteome import Proteome
-from lmphos.tables.arrays import Flags, Floats
+from lmphos.tables.arrays import Flags, Floats, with_columns
 from lmphos.tables.candidates import CANDIDATE_COLUMNS
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
@@ -37,9 +37,7 @@ def rank_sites(table: pa.Table, proteome: Proteome, wanted: Flags, top: int | No
     kept = [name for name in table.column_names if name not in CANDIDATE_COLUMNS.names]
     ranked, site = table.select(kept).take(rows), sites.site[rows]
 
-    columns = {"rank": np.arange(1, len(rows) + 1), "score": score[rows]}
+    columns = {"rank": np.arange(1, len(rows) + 1, dtype=np.int32), "score": score[rows]}
     columns |= targets.columns(sites.layout, site)
     columns["reason"] = reasons(ranked, sites, site, targets)
-    for field in CANDIDATE_COLUMNS:
-        ranked = ranked.append_column(field, pa.array(columns[field.name], field.type))
-    return ranked
+    return with_columns(ranked, **{name: columns[name] for name in CANDIDATE_COLUMNS.names})

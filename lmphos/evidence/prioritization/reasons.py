@@ -13,6 +13,7 @@ from lmphos.tables.arrays import Indexes, group
 from lmphos.tables.sites import MS_STATUSES
 
 _NEARBY = 20
+_ROWS_AT_ONCE = 1_000_000  # one Arrow array holds at most 2 GB of text
 _STATUS_WORDS = {
     "localized": "localized by MS",
     "ambiguous": "seen by MS, but not localized with confidence",
@@ -22,7 +23,7 @@ _STATUS_WORDS = {
 }
 
 
-def reasons(rows: pa.Table, sites: Landscape, site: Indexes, targets: Targets) -> pa.Array:
+def reasons(rows: pa.Table, sites: Landscape, site: Indexes, targets: Targets) -> pa.ChunkedArray:
     """For `rows`, which are these sites of the landscape."""
     layout = sites.layout
     status = np.full(len(rows), -1)
@@ -32,27 +33,36 @@ def reasons(rows: pa.Table, sites: Landscape, site: Indexes, targets: Targets) -
     distance = abs(layout.offsets[nearest] - layout.offsets[site])
     distance[(nearest < 0) | (distance > _NEARBY)] = 0
     is_near = distance > 0
-    parts = [
-        _phrases(_predicted, np.rint(sites.probability[site] * 100)),
-        _phrases(_status, status + 1),
-        _phrases(
+    clauses: list[tuple[Callable[..., str | None], list[np.ndarray]]] = [
+        (_predicted, [np.rint(sites.probability[site] * 100)]),
+        (_status, [status + 1]),
+        (
             _neighbour,
-            distance,
-            layout.residues[nearest] * is_near,
-            layout.positions[nearest] * is_near,
+            [distance, layout.residues[nearest] * is_near, layout.positions[nearest] * is_near],
         ),
-        _phrases(_protein, np.rint(sites.in_protein(sites.observed)[site])),
-        _phrases(_peptide, targets.protease[site] + 1, (targets.ends - targets.starts)[site]),
+        (_protein, [np.rint(sites.in_protein(sites.observed)[site])]),
+        (_peptide, [targets.protease[site] + 1, (targets.ends - targets.starts)[site]]),
     ]
-    return pc.binary_join_element_wise(*parts, "; ", null_handling="skip")
+    phrases = [_phrases(phrase, numbers) for phrase, numbers in clauses]
+    chunks = (
+        pc.binary_join_element_wise(
+            *(texts.take(codes[start : start + _ROWS_AT_ONCE]) for texts, codes in phrases),
+            "; ",
+            null_handling="skip",
+        )
+        for start in range(0, len(site), _ROWS_AT_ONCE)
+    )
+    return pa.chunked_array(chunks, pa.string())
 
 
-def _phrases(phrase: Callable[..., str | None], *numbers: np.ndarray) -> pa.Array:
-    """`phrase` is called once for each distinct combination of the numbers."""
+def _phrases(
+    phrase: Callable[..., str | None], numbers: list[np.ndarray]
+) -> tuple[pa.Array, np.ndarray]:
+    """The phrase for each distinct combination of the numbers, and each row's combination."""
     columns = [column.astype(np.int64) for column in numbers]
     codes, first = group(*columns)
     texts = map(phrase, *(column[first].tolist() for column in columns))
-    return pa.array(texts, pa.string()).take(codes)
+    return pa.array(texts, pa.string()), codes.astype(np.int32)
 
 
 def _predicted(percent: int) -> str:

@@ -57,6 +57,8 @@ class TargetSample:
 class FairPrior:
     """`predictions` covers the target phosphopeptides' proteins, and those of any sample."""
 
+    COLUMNS = ("peptide", "n_phosphates", "is_decoy")
+
     def __init__(self, mapping: Mapping, predictions: pa.Table, seed: int) -> None:
         self._mapping, self._seed = mapping, seed
         self._site_protein = SiteIndex(predictions, mapping.proteome).protein
@@ -66,9 +68,9 @@ class FairPrior:
         self._first_place = np.cumsum(self._n_places) - self._n_places
 
     def of(self, psms: pa.Table, entry: Indexes, sample: TargetSample | None) -> Floats:
-        """For one file's PSMs and their entries in the mapping. NaN without a phosphate.
+        """For some PSMs and their entries in the mapping. NaN without a phosphate.
 
-        With no `sample`, the file's own proteins are the reference, and a target that the FASTA
+        With no `sample`, their own proteins are the reference, and a target that the FASTA
         lacks gets NaN. That spares predictions where nothing will be learnt.
         """
         n_phosphates = count_phosphates(psms)

@@ -123,7 +123,9 @@ class Search:
         unfair = leaking(competing, self.score[self.competes], self.is_decoy[self.competes])
         fair = {name: values for name, values in features.items() if name not in unfair}
         normal_prior = np.clip(ndtri(fair.pop("prior", 0.5)), -3, 3) * self.is_phospho
-        matrix = design_matrix([self.score, *fair.values()], [normal_prior, self.is_phospho * 1.0])
+        matrix = design_matrix(
+            [self.score, *fair.values()], [normal_prior, self.is_phospho.astype(float)]
+        )
         return cross_validated_scores(matrix, self.is_decoy, folds, self.competes), unfair
 
     def _lets_in_false_phosphopeptides(self, fdr: float) -> bool:

@@ -67,7 +67,7 @@ class Peptides(NamedTuple):
         return first, last - first
 
 
-def percentiles(matched: Peptides, n_phosphates: Offsets, weights: Floats, size: int) -> Floats:
+def percentiles(matched: Peptides, n_phosphates: NDArray, weights: Floats, size: int) -> Floats:
     """The percentile of each matched peptide among about `size` that the search could have offered.
 
     `weights` says for how many of the FASTA's target proteins each predicted protein stands.
