@@ -8,11 +8,13 @@ import json
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import lmphos
 from lmphos.models.card import FORMAT_VERSION
+from lmphos.tables.arrays import with_columns
 from lmphos.tables.provenance import SCHEMA_VERSION
 
 STORED = Path(__file__).parent / "stored"
@@ -68,3 +70,36 @@ def test_psms_of_a_later_version_are_refused(stored, record, message):
     table = pq.read_table("psms.parquet").replace_schema_metadata({"lmphos": record})
     with pytest.raises(lmphos.InputError, match=message):
         lmphos.read(table)
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "message"),
+    [
+        ("peptide", "AéK", "row 1: it has a `peptide` that is no sequence"),
+        ("peptidoform", "K", "not that of its row's peptide"),
+        ("candidates", [{"offset": None, "probability": 1.0}], "outside its peptide"),
+        ("candidates", [{"offset": 1, "probability": 99.0}], "probability outside 0 to 1"),
+        ("q_value", 5.0, "outside 0 to 1"),
+        ("elution_error", "late", "mistyped"),
+    ],
+)
+def test_a_wrongly_edited_table_of_psms_is_refused(stored, column, value, message):
+    psms = pq.read_table("psms.parquet")
+    kind = None if column == "elution_error" else psms[column].type
+    edited = with_columns(psms, **{column: pa.array([value] * len(psms), kind)})
+    with pytest.raises(lmphos.InputError, match=message):
+        lmphos.rescore(edited, "proteins.fasta", predictions="predictions.parquet")
+
+
+@pytest.mark.parametrize(("column", "value"), [("n_psms", -1), ("ms_probability", "high")])
+def test_a_wrongly_edited_table_of_sites_is_refused(stored, column, value):
+    with pytest.raises(lmphos.InputError, match=f"{column}|{value}"):
+        lmphos.prioritize(
+            pd.read_parquet("sites.parquet").assign(**{column: value}), "proteins.fasta"
+        )
+
+
+def test_predictions_with_other_residues_are_refused(stored):
+    predictions = pd.read_parquet("predictions.parquet").assign(residue="s")
+    with pytest.raises(lmphos.InputError, match="do not match"):
+        lmphos.merge("psms.parquet", "proteins.fasta", predictions=predictions)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.errors import InputError
 from lmphos.tables.arrays import Flags, Indexes, encode, group
 
 _TAG = r"\[(?:[^\[\]]|\[[^\[\]]*\])*\]"
@@ -45,6 +46,10 @@ def write_placements(
 def _insert(peptidoform: str, offsets: list[int]) -> str:
     if offsets:
         ends = [found.end() for found in _RESIDUE.finditer(peptidoform) if found[1]]
+        if offsets[-1] > len(ends):
+            raise InputError(
+                f"the peptidoform {peptidoform[:80]!r} is not that of its row's peptide"
+            )
         for end in (ends[offset - 1] for offset in reversed(offsets)):
             peptidoform = f"{peptidoform[:end]}[Phospho]{peptidoform[end:]}"
     return peptidoform

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -89,6 +90,11 @@ def read(sheet: Sheet) -> Draft:
     return draft
 
 
+class _Fields(dict[str, pa.Array]):
+    def __missing__(self, name: str) -> NoReturn:
+        raise pa.ArrowKeyError(f"a list of records lacks the field {name!r}")
+
+
 def _records(lists: pa.Array | None) -> tuple[Indexes, dict[str, pa.Array]]:
     """The owner of each struct in a column of lists, and their fields. Nothing for other types."""
     is_list = lists is not None and (
@@ -96,7 +102,7 @@ def _records(lists: pa.Array | None) -> tuple[Indexes, dict[str, pa.Array]]:
     )
     if lists is None or not is_list or not pa.types.is_struct(lists.type.value_type):
         return np.zeros(0, np.int64), {}
-    fields = dict(zip(lists.type.value_type.names, lists.flatten().flatten(), strict=True))
+    fields = _Fields(zip(lists.type.value_type.names, lists.flatten().flatten(), strict=True))
     return owners_in(lists), fields
 
 

@@ -7,12 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.errors import InputError
-from lmphos.tables.arrays import flags_of, numbers_of, with_columns
+from lmphos.readers.peptides import MAX_PEPTIDE_RESIDUES
+from lmphos.tables.arrays import any_by, flags_of, numbers_of, owners_in, with_columns
 from lmphos.tables.provenance import check_version, provenance_of
 from lmphos.tables.psms import DEFAULT_FDR, PSMS, is_eligible
 from lmphos.tables.results import SITE_ROWS, FileSummary, Results
 
 KEYS = {"peptidoform", "candidates", "accepted", "sourcerow"}
+_NUMBERS = ("score_before", "q_value_before", "elution_error")  # which `rescore` adds
 
 
 def restore(table: pa.Table, name: str, fdr: float | None) -> Results:
@@ -25,7 +27,9 @@ def restore(table: pa.Table, name: str, fdr: float | None) -> Results:
     columns = [_in_type(table[column.name], column.type) for column in PSMS]
     psms = pa.table(columns, schema=PSMS)
     for column in more:
-        psms = psms.append_column(column, table[column])
+        values = _in_type(table[column], pa.float64()) if column in _NUMBERS else table[column]
+        psms = psms.append_column(column, values)
+    _check_rows(psms, name)
 
     known = {part.name for part in fields(FileSummary)}
     files = {
@@ -35,8 +39,6 @@ def restore(table: pa.Table, name: str, fdr: float | None) -> Results:
     }
     for count in psms["source"].value_counts().to_pylist():
         source, size = count["values"], count["counts"]
-        if source is None:
-            raise InputError(f"{name}: a row has no `source`")
         files.setdefault(source, FileSummary(source, "", "lmphos", "as stored", size, {}))
 
     stored_fdr = summary.get("fdr", DEFAULT_FDR)
@@ -48,6 +50,26 @@ def restore(table: pa.Table, name: str, fdr: float | None) -> Results:
             rule = file.rule.replace(f"at most {stored_fdr:g}", f"at most {fdr:g}")
             files[source] = replace(file, rule=rule)
     return Results(psms, SITE_ROWS.empty_table(), list(files.values()), fdr or stored_fdr)
+
+
+def _check_rows(psms: pa.Table, name: str) -> None:
+    """Users edit these tables."""
+    owners, candidates = owners_in(psms["candidates"]), pc.list_flatten(psms["candidates"])
+    offset, probability = (
+        numbers_of(pc.struct_field(candidates, part)) for part in ("offset", "probability")
+    )
+    lengths = numbers_of(pc.binary_length(psms["peptide"]))
+    is_sequence = flags_of(pc.match_substring_regex(psms["peptide"], "^[A-Z]+$"))
+    is_inside = (offset >= 1) & (offset <= lengths[owners])
+    for is_bad, fault in [
+        (flags_of(psms["source"].is_null()), "no `source`"),
+        (~is_sequence | (lengths > MAX_PEPTIDE_RESIDUES), "a `peptide` that is no sequence"),
+        (any_by(owners, ~is_inside, len(psms)), "a candidate outside its peptide"),
+        (any_by(owners, abs(probability - 0.5) > 0.5, len(psms)), "a probability outside 0 to 1"),
+        (abs(numbers_of(psms["q_value"]) - 0.5) > 0.501, "a `q_value` outside 0 to 1"),
+    ]:
+        if is_bad.any():
+            raise InputError(f"{name}, row {is_bad.argmax() + 1}: it has {fault}")
 
 
 def _in_type(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | pa.Array:

@@ -69,6 +69,12 @@ def flags_of(column: pa.Array | pa.ChunkedArray) -> Flags:
     return column.fill_null(False).to_numpy(zero_copy_only=False)
 
 
+def is_fraction(column: pa.Array | pa.ChunkedArray) -> Flags:
+    """From 0 to 1, and not missing."""
+    values = numbers_of(column)
+    return (values >= 0) & (values <= 1)
+
+
 def nullable(values: Floats) -> pa.Array:
     """NaN becomes null."""
     return pa.array(values, from_pandas=True)

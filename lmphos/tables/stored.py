@@ -35,9 +35,11 @@ def name_of(source: TableSource) -> str:
     return str(source) if isinstance(source, str | os.PathLike) else "the table in memory"
 
 
-def load_table(source: TableSource, kind: str, required: Sequence[pa.Field]) -> pa.Table:
+def load_table(
+    source: TableSource, kind: str, required: Sequence[pa.Field], name: str = ""
+) -> pa.Table:
     """A table from Parquet or memory, with every column, and the `required` ones in their types."""
-    name = name_of(source)
+    name = name or name_of(source)
     try:
         if isinstance(source, str | os.PathLike):
             table = pq.ParquetFile(source).read()

@@ -13,6 +13,7 @@ from lmphos.models.catalog import find_model
 from lmphos.proteins.protein import Protein
 from lmphos.proteins.proteome import Proteome
 from lmphos.proteins.sites import SiteLayout
+from lmphos.tables.arrays import flags_of, is_fraction
 from lmphos.tables.predictions import PREDICTIONS, WINDOW_FLANK
 from lmphos.tables.provenance import describe_input, provenance_of
 from lmphos.tables.stored import TableSource, as_list, load_table, name_of, paths_among
@@ -108,8 +109,9 @@ def _rows_of(rows: pa.Table, proteins: Sequence[Protein]) -> pa.Table:
 
     wanted = layout.owners << 32 | layout.positions
     if np.array_equal(keys, wanted):
-        same = pc.equal(found["window"], text_column(layout.windows(WINDOW_FLANK)))
-        faulty = layout.owners[~same.fill_null(False).to_numpy()]
+        same = flags_of(pc.equal(found["window"], text_column(layout.windows(WINDOW_FLANK))))
+        same = same & flags_of(pc.equal(found["residue"], text_column(layout.residues[:, None])))
+        faulty = layout.owners[~same]
     else:
         faulty = np.setxor1d(keys, wanted) >> 32
     if len(faulty):
@@ -119,10 +121,6 @@ def _rows_of(rows: pa.Table, proteins: Sequence[Protein]) -> pa.Table:
             f"the predictions {cause} {name} ({count:,} such proteins in all): were they made "
             "from another FASTA, or is a shard missing?"
         )
-    if not pc.all(
-        pc.less_equal(pc.abs(pc.subtract(found["probability"], 0.5)), 0.5),
-        skip_nulls=False,
-        min_count=0,
-    ).as_py():
+    if not is_fraction(found["probability"]).all():
         raise InputError("the predictions hold a probability that is missing or outside 0 to 1")
     return found

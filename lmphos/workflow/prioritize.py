@@ -20,13 +20,14 @@ from lmphos.tables.arrays import Flags, encode, flags_of
 from lmphos.tables.delimited import read_blocks
 from lmphos.tables.predictions import PREDICTIONS
 from lmphos.tables.provenance import describe_input, provenance_of, stamp
-from lmphos.tables.sites import MS_STATUSES
+from lmphos.tables.sites import MS_STATUSES, SITES
 from lmphos.tables.stored import PathLike, TableSource, as_list, load_table, name_of, paths_among
 from lmphos.tables.writing import check_outputs, write_table
 
 log = logging.getLogger(__name__)
 
 _REQUIRED = [PREDICTIONS.field(name) for name in ("protein", "position", "window", "probability")]
+_EVIDENCE = ("ms_status", "n_psms", "ms_probability")
 _INHERITED = ("model", "weights_sha256", "organism", "precision")
 
 
@@ -51,8 +52,8 @@ def prioritize(
     check_outputs(paths_among(sites, fasta, lists), [output])
     table = load_table(sites, "sites", _REQUIRED)
     statuses = [word.lower() for text in as_list(ms_status) for word in _words(text)]
-    if "ms_status" in table.column_names:
-        table = load_table(table, "sites", [pa.field("ms_status", pa.string())])
+    present = [SITES.field(name) for name in _EVIDENCE if name in table.column_names]
+    table = load_table(table, "sites", present, name_of(sites))
     proteome = load_proteome(fasta)
 
     table = _targets_only(table, proteome, name_of(sites))

@@ -85,7 +85,10 @@ def read_results(
 
     ordered = [parts[item] for item in inputs if item in parts]
     files = [file for part in ordered for file in part.files]
-    psms = pa.concat_tables([part.psms for part in ordered], promote_options="default")
+    try:
+        psms = pa.concat_tables([part.psms for part in ordered], promote_options="permissive")
+    except (pa.ArrowTypeError, pa.ArrowInvalid) as error:
+        raise InputError(f"the tables of PSMs differ in a column's type: {error}") from error
     # In a table of the user's own, two files may well call different runs `1`.
     psms = set_repeats_aside(psms, [file.source for file in files if file.format != "generic"])
     return recount(Results(psms, pa.concat_tables([p.site_rows for p in ordered]), files, fdr))

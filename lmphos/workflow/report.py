@@ -3,13 +3,13 @@
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from lmphos.errors import InputError, OutputError
 from lmphos.proteins.proteome import FastaSource, load_proteome
 from lmphos.reporting.multiqc import sites_section, summary_section
 from lmphos.reporting.page import render_page
 from lmphos.reporting.study import Study
+from lmphos.tables.arrays import is_fraction
 from lmphos.tables.atomic import atomic, together
 from lmphos.tables.candidates import CANDIDATE_COLUMNS
 from lmphos.tables.predictions import PREDICTIONS
@@ -70,10 +70,8 @@ def _load_sites(source: TableSource) -> pa.Table:
     for column in ("protein", "position", "window", "probability"):
         if table[column].null_count:
             raise InputError(f"{name_of(source)} has sites with no {column}")
-    if pc.any(
-        pc.invert(pc.less_equal(pc.abs(pc.subtract(table["probability"], 0.5)), 0.5))
-    ).as_py():
+    if not is_fraction(table["probability"]).all():
         raise InputError(f"{name_of(source)} has a probability outside 0 to 1")
     if "ms_status" not in table.column_names:
         return without_evidence(table.select(PREDICTIONS.names))
-    return load_table(table, "sites", SITES)
+    return load_table(table, "sites", SITES, name_of(source))

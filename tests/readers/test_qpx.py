@@ -1,5 +1,8 @@
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
+
+from lmphos import InputError
 
 
 def score(name, value):
@@ -66,3 +69,9 @@ def test_an_openms_folder(read, tmp_path):
     row = found.rows[0]
     assert (row["false_localization_rate"], row["q_value"], row["proteins"]) == (0.2, 0.005, ["P1"])
     assert found.outcomes == {"accepted": 1, "lower_rank": 1}
+
+
+def test_a_missing_field_is_named(read):
+    table = {"peptidoform": ["ASK"], "run_file_name": ["a"], "protein_accessions": [[{"id": "P1"}]]}
+    with pytest.raises(InputError, match="lacks the field 'accession'"):
+        read(pa.table(table))

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from lmphos.errors import InputError
 from lmphos.proteins.proteome import Proteome
 from lmphos.proteins.sites import SiteLayout
-from lmphos.tables.arrays import Flags, Floats, Indexes, encode, flags_of, numbers_of
+from lmphos.tables.arrays import Flags, Floats, Indexes, encode, flags_of, is_fraction, numbers_of
 from lmphos.tables.predictions import WINDOW_FLANK
 from lmphos.tables.text_columns import text_column
 
@@ -36,6 +36,8 @@ class Landscape:
             values = np.zeros(len(layout.offsets))
             if name in sites.column_names:
                 values[site] = np.nan_to_num(numbers_of(sites[name]))
+            if (values < 0).any() or (name != "n_psms" and (values > 1.001).any()):
+                raise InputError(f"the sites have an impossible {name}")
             return values
 
         n_psms = spread("n_psms")
@@ -105,7 +107,7 @@ def _find(sites: pa.Table, owners: Indexes, layout: SiteLayout) -> Indexes:
     for faulty, fault in [
         (~agrees, "does not match the FASTA: were the sites made from another one?"),
         (np.bincount(site)[site] > 1, "has several rows; a site must have one"),
-        (~(abs(numbers_of(sites["probability"]) - 0.5) <= 0.5), "has no probability from 0 to 1"),
+        (~is_fraction(sites["probability"]), "has no probability from 0 to 1"),
     ]:
         if faulty.any():
             row = sites.slice(faulty.argmax(), 1).to_pylist()[0]
