@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from benchmarks.localization import MS, Bench
 from benchmarks.measure import print_table
 from lmphos.evidence.prioritization.features import site_features
-from lmphos.evidence.prioritization.landscape import Landscape
+from lmphos.evidence.prioritization.landscape import Landscape, has_evidence
 from lmphos.evidence.prioritization.ranking import WEIGHTS_FILE
 from lmphos.proteins.mapping import map_peptides
 from lmphos.tables.arrays import encode, flags_of
@@ -63,7 +63,10 @@ def fitted_weights(bench, pairs):
 
     random, matrices, labels = np.random.default_rng(0), [], []
     for first, second in pairs:
-        sites, found = Landscape.of(first, bench.proteome), is_reported(first, second)
+        sites, found = (
+            Landscape.of(first, bench.proteome, has_evidence(first)),
+            is_reported(first, second),
+        )
         kept = found | (random.random(len(found)) < NEGATIVES_KEPT)
         features = {name: values[sites.site[kept]] for name, values in site_features(sites)}
         matrices.append(np.column_stack(list(features.values())))

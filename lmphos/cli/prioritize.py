@@ -30,6 +30,6 @@ def prioritize(proteins: tuple[str, ...], **arguments: Any) -> None:
 
     SITES is the Parquet output of `merge`, or of `predict`.
     """
-    from lmphos.workflow.prioritize import prioritize
+    from lmphos.workflow.prioritize import stream_candidates
 
-    prioritize(proteins=proteins or None, **arguments)
+    stream_candidates(proteins=proteins or None, **arguments)

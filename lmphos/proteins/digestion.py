@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lmphos.proteins.sites import SiteLayout, byte_table
+from lmphos.proteins.sites import SiteLayout
 from lmphos.tables.arrays import expand
 
 Offsets = NDArray[np.int64]
@@ -18,8 +18,16 @@ class Protease(NamedTuple):
     never_before: str = ""
 
     def cuts_between(self, left: NDArray[np.uint8], right: NDArray[np.uint8]) -> NDArray[np.bool_]:
-        after = byte_table(self.after)[left] & ~byte_table(self.never_before)[right]
-        return after | byte_table(self.before)[right]
+        after = _is_among(left, self.after) & ~_is_among(right, self.never_before)
+        return after | _is_among(right, self.before)
+
+
+def _is_among(text: NDArray[np.uint8], letters: str) -> NDArray[np.bool_]:
+    """For a few letters, far quicker than a lookup."""
+    found = np.zeros(len(text), bool)
+    for code in letters.encode():
+        found |= text == code
+    return found
 
 
 TRYPSIN = Protease("trypsin", after="KR", never_before="P")

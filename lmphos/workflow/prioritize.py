@@ -4,8 +4,9 @@ import logging
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,10 +20,11 @@ from lmphos.proteins.proteome import FastaSource, Proteome, load_proteome
 from lmphos.tables.arrays import Flags, encode, flags_of
 from lmphos.tables.delimited import read_blocks
 from lmphos.tables.predictions import PREDICTIONS
-from lmphos.tables.provenance import describe_input, provenance_of, stamp
+from lmphos.tables.provenance import describe_input, metadata, provenance_of
+from lmphos.tables.read_ahead import read_ahead
 from lmphos.tables.sites import MS_STATUSES, SITES
 from lmphos.tables.stored import PathLike, TableSource, as_list, load_table, name_of, paths_among
-from lmphos.tables.writing import check_outputs, write_table
+from lmphos.tables.writing import check_outputs, write_parts, write_table
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +47,28 @@ def prioritize(
     `proteins` narrows them to names, accessions or genes, given as they are or in text files.
     `ms_status` narrows them to statuses; without it, only `localized` sites are left out.
     """
+    schema, parts = _ranking(sites, fasta, output, proteins, ms_status, top)
+    candidates = pa.concat_tables([schema.empty_table(), *parts])
+    if output is not None:
+        write_table(candidates, output)
+    return candidates
+
+
+def stream_candidates(
+    sites: TableSource, fasta: FastaSource, output: PathLike, **narrowing: Any
+) -> None:
+    """As `prioritize`, but straight to a file."""
+    write_parts(*_ranking(sites, fasta, output, **narrowing), output)
+
+
+def _ranking(
+    sites: TableSource,
+    fasta: FastaSource,
+    output: PathLike | None,
+    proteins: PathLike | Iterable[PathLike] | None,
+    ms_status: str | Sequence[str] | None,
+    top: int | None,
+) -> tuple[pa.Schema, Iterator[pa.Table]]:
     if top is not None and top < 1:
         raise InputError(f"--top must be at least 1, not {top}")
     lists = [proteins] if isinstance(proteins, str | os.PathLike) else proteins
@@ -66,11 +90,10 @@ def prioritize(
         "options": {"proteins": asked, "ms_status": statuses, "top": top},
         "inputs": [*map(describe_input, paths_among(sites)), proteome.origin],
     }
-    candidates = stamp(rank_sites(table, proteome, wanted, top), "candidates", details)
-    if output is not None:
-        write_table(candidates, output)
-    log.info("Ranked %s of %s sites", f"{len(candidates):,}", f"{len(table):,}")
-    return candidates
+    schema, parts = rank_sites(table, proteome, wanted, top)
+    n_ranked = min(int(wanted.sum()), top or len(table))
+    log.info("Ranked %s of %s sites", f"{n_ranked:,}", f"{len(table):,}")
+    return schema.with_metadata(metadata("candidates", details)), read_ahead(parts)
 
 
 def _targets_only(table: pa.Table, proteome: Proteome, name: str) -> pa.Table:

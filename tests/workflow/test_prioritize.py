@@ -1,8 +1,12 @@
+from pathlib import Path
+
+import numpy as np
 import pandas as pd
 import pytest
 
 import lmphos
 from lmphos.errors import InputError
+from lmphos.evidence.prioritization import ranking
 from lmphos.tables.sites import MS_STATUSES
 
 PEPTIDE = "AGLSAGLSAGK"
@@ -127,6 +131,34 @@ def test_more_refusals(sites, predictions):
         ranked(pd.concat([sites, sites]))
     with pytest.raises(InputError, match="predictions alone"):
         ranked(predictions, ms_status="covered")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_blocks_and_the_order_of_rows_change_no_score(monkeypatch, seed):
+    stored = Path(__file__).parent.parent / "stored" / "1"
+    sites, fasta = pd.read_parquet(stored / "sites.parquet"), stored / "proteins.fasta"
+    # A block with no evidence of its own is still part of a study that has some.
+    sites.loc[sites.protein == sites.protein[0], ["n_psms", "ms_probability", "ms_status"]] = None
+    whole = lmphos.prioritize(sites, fasta)
+    monkeypatch.setattr(ranking, "_SITES_AT_ONCE", 7 + 20 * seed)
+    pd.testing.assert_frame_equal(lmphos.prioritize(sites, fasta), whole)
+    pd.testing.assert_frame_equal(
+        lmphos.prioritize(sites, fasta, top=50), whole[:50], check_dtype=False
+    )
+    shuffled = lmphos.prioritize(sites.sample(frac=1, random_state=seed), fasta)
+    assert shuffled.score.equals(whole.score)
+    assert len(shuffled.drop(columns="rank").merge(whole)) == len(whole)
+    assert whole["rank"].tolist() == list(range(1, len(whole) + 1))
+
+
+def test_scores_of_zero_rank_by_probability_and_equals_by_row():
+    score, probability = np.random.default_rng(0).integers(5, size=(2, 500)) / 4
+    for size in (0, 1, 500):
+        expected = np.lexsort((-(probability * (score == 0))[:size], -score[:size]))
+        assert (
+            ranking._keys(score[:size], probability[:size], 5).argsort().tolist()
+            == expected.tolist()
+        )
 
 
 def test_no_sites(sites):

@@ -24,36 +24,27 @@ class Landscape:
     probability: Floats
     n_psms: Floats  # at least 1 where the search put a phosphate
     ms_probability: Floats
+    has_evidence: bool  # here or in the rest of the study
 
     @classmethod
-    def of(cls, sites: pa.Table, proteome: Proteome) -> "Landscape":
+    def of(cls, sites: pa.Table, proteome: Proteome, evidence: bool) -> "Landscape":
         codes, names = encode(sites["protein"])
         proteins = [proteome.proteins[proteome.index[name]] for name in names.to_pylist()]
         layout = SiteLayout.of([protein.sequence for protein in proteins], WINDOW_FLANK)
         site = _find(sites, codes, layout)
 
-        def spread(name: str) -> Floats:
-            values = np.zeros(len(layout.offsets))
-            if name in sites.column_names:
-                values[site] = np.nan_to_num(numbers_of(sites[name]))
-            if (values < 0).any() or (name != "n_psms" and (values > 1.001).any()):
-                raise InputError(f"the sites have an impossible {name}")
-            return values
+        def spread(values: Floats) -> Floats:
+            everywhere = np.zeros(len(layout.offsets))
+            everywhere[site] = values
+            return everywhere
 
-        n_psms = spread("n_psms")
-        if "ms_status" in sites.column_names:
-            # A table of sites names them without counting PSMs.
-            named = flags_of(pc.is_in(sites["ms_status"], pa.array(["localized", "unscored"])))
-            n_psms[site[named]] = np.maximum(n_psms[site[named]], 1)
-        return cls(layout, site, spread("probability"), n_psms, spread("ms_probability"))
+        columns = numbers_of(sites["probability"]), *_evidence_of(sites)
+        probability, n_psms, ms_probability = map(spread, columns)
+        return cls(layout, site, probability, n_psms, ms_probability, evidence)
 
     @cached_property
     def observed(self) -> Flags:
         return self.n_psms > 0
-
-    @property
-    def has_evidence(self) -> bool:
-        return bool(self.observed.any() or self.ms_probability.any())
 
     def sites_between(self, starts: Indexes, ends: Indexes) -> tuple[Indexes, Indexes]:
         """For a stretch of text around each site: its range of sites within the same protein."""
@@ -93,6 +84,27 @@ class Landscape:
         is_site = np.zeros(len(self.layout.text) + 1, np.int32)
         is_site[self.layout.offsets + 1] = 1
         return np.cumsum(is_site, dtype=np.int32)
+
+
+def has_evidence(sites: pa.Table) -> bool:
+    return any(values.any() for part in sites.to_batches() for values in _evidence_of(part))
+
+
+def _evidence_of(sites: pa.Table | pa.RecordBatch) -> tuple[Floats, Floats]:
+    """Each row's PSMs and localization probability, with 0 for none."""
+    n_psms, probability = (
+        np.nan_to_num(numbers_of(sites[name]))
+        if name in sites.column_names
+        else np.zeros(len(sites))
+        for name in ("n_psms", "ms_probability")
+    )
+    if (n_psms < 0).any() or (probability < 0).any() or (probability > 1.001).any():
+        raise InputError("the sites have an impossible n_psms or ms_probability")
+    if "ms_status" in sites.column_names:
+        # A table of sites names them without counting PSMs.
+        named = flags_of(pc.is_in(sites["ms_status"], pa.array(["localized", "unscored"])))
+        n_psms = np.maximum(n_psms, named)
+    return n_psms, probability
 
 
 def _find(sites: pa.Table, owners: Indexes, layout: SiteLayout) -> Indexes:

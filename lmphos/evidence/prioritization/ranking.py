@@ -1,20 +1,33 @@
 """Scores for sites, and the Candidates table."""
 
 import json
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from lmphos.evidence.prioritization.features import site_features
-from lmphos.evidence.prioritization.landscape import Landscape
+from lmphos.evidence.prioritization.landscape import Landscape, has_evidence
 from lmphos.evidence.prioritization.reasons import reasons
 from lmphos.evidence.prioritization.targets import Targets
 from lmphos.proteins.proteome import Proteome
-from lmphos.tables.arrays import Flags, Floats, with_columns
+from lmphos.tables.arrays import (
+    Flags,
+    Floats,
+    Indexes,
+    encode,
+    numbers_of,
+    with_columns,
+)
 from lmphos.tables.candidates import CANDIDATE_COLUMNS
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+_SITES_AT_ONCE = 200_000
+_DECIMALS = 9
+_ROW_BITS = 0xFFFFFFFF
 
 
 def site_scores(sites: Landscape, targets: Targets) -> Floats:
@@ -24,20 +37,73 @@ def site_scores(sites: Landscape, targets: Targets) -> Floats:
     logit = np.full(len(sites.probability), weights["intercept"])
     for name, values in site_features(sites):
         logit += weights[name] * values
-    return (sites.observed | (targets.protease >= 0)) / (1 + np.exp(-logit))
+    # Rounded, or the last bits of running sums would order the sites of equal proteins.
+    return ((sites.observed | (targets.protease >= 0)) / (1 + np.exp(-logit))).round(_DECIMALS)
 
 
-def rank_sites(table: pa.Table, proteome: Proteome, wanted: Flags, top: int | None) -> pa.Table:
-    """The `wanted` rows, best first. The other rows still count as evidence."""
-    sites = Landscape.of(table, proteome)
+class _Block(NamedTuple):
+    """The wanted rows of some whole proteins, best first."""
+
+    rows: pa.Table
+    keys: Indexes  # rising, and distinct across blocks
+
+
+def rank_sites(
+    table: pa.Table, proteome: Proteome, wanted: Flags, top: int | None
+) -> tuple[pa.Schema, Iterator[pa.Table]]:
+    """The `wanted` rows, best first and in parts. The other rows still count as evidence.
+
+    A site's score rests on its own protein alone. So blocks are ranked apart and then merged,
+    which keeps the work in the processor's cache however many sites there are.
+    """
+    table = table.drop_columns([n for n in table.column_names if n in CANDIDATE_COLUMNS.names])
+    protein = encode(table["protein"])[0]
+    if (protein[1:] < protein[:-1]).any():
+        order = np.argsort(protein, kind="stable")
+        table, wanted, protein = table.take(order), wanted[order], protein[order]
+    starts = np.unique(np.searchsorted(protein, protein[::_SITES_AT_ONCE])).tolist()
+    evidence = has_evidence(table)
+
+    def rank_block(start: int, end: int) -> _Block:
+        rows = _judged(table[start:end], proteome, evidence)
+        keys = _keys(numbers_of(rows["score"]), numbers_of(rows["probability"]), start)
+        keys = np.sort(keys[wanted[start:end]])[:top]
+        return _Block(rows.take((keys & _ROW_BITS) - start), keys)
+
+    with ThreadPoolExecutor(2) as pool:
+        blocks = list(pool.map(rank_block, starts, [*starts[1:], len(table)]))
+    schema = pa.schema([*(part.with_nullable(True) for part in table.schema), *CANDIDATE_COLUMNS])
+    return schema, _merged(blocks, schema, top) if blocks else iter([])
+
+
+def _judged(table: pa.Table, proteome: Proteome, evidence: bool) -> pa.Table:
+    sites = Landscape.of(table, proteome, evidence)
     targets = Targets.of(sites.layout)
-    score = site_scores(sites, targets)[sites.site]
-    rows = np.flatnonzero(wanted)
-    rows = rows[np.lexsort((-sites.probability[sites.site[rows]], -score[rows]))][:top]
-    kept = [name for name in table.column_names if name not in CANDIDATE_COLUMNS.names]
-    ranked, site = table.select(kept).take(rows), sites.site[rows]
+    return with_columns(
+        table,
+        score=site_scores(sites, targets)[sites.site],
+        reason=reasons(table, sites, targets),
+        **targets.columns(sites.layout, sites.site),
+    )
 
-    columns = {"rank": np.arange(1, len(rows) + 1, dtype=np.int32), "score": score[rows]}
-    columns |= targets.columns(sites.layout, site)
-    columns["reason"] = reasons(ranked, sites, site, targets)
-    return with_columns(ranked, **{name: columns[name] for name in CANDIDATE_COLUMNS.names})
+
+def _keys(score: Floats, probability: Floats, first_row: int) -> Indexes:
+    """The least is the best. Scores of 0 follow their probabilities, and equals their rows."""
+    merit = np.rint(np.where(score > 0, score + 1, probability) * 10**_DECIMALS).astype(np.int64)
+    return -merit << 32 | np.arange(first_row, first_row + len(merit))
+
+
+def _merged(blocks: list[_Block], schema: pa.Schema, top: int | None) -> Iterator[pa.Table]:
+    keys = np.concatenate([block.keys for block in blocks])
+    keys.sort()
+    keys = keys[:top]
+    for done in range(0, len(keys), _SITES_AT_ONCE):
+        part = keys[done : done + _SITES_AT_ONCE]
+        spans = [slice(*np.searchsorted(block.keys, [part[0], part[-1] + 1])) for block in blocks]
+        pieces = [(b.rows[span], b.keys[span]) for b, span in zip(blocks, spans, strict=True)]
+        tables, their_keys = zip(*pieces, strict=True)
+        plain = pa.schema(map(schema.field, tables[0].column_names))
+        rows = pa.concat_tables(tables).cast(plain).take(np.argsort(np.concatenate(their_keys)))
+        yield with_columns(rows, rank=np.arange(1, len(part) + 1, dtype=np.int32) + done).select(
+            schema.names
+        )

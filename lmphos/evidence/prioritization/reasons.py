@@ -9,11 +9,10 @@ import pyarrow.compute as pc
 from lmphos.evidence.prioritization.landscape import Landscape
 from lmphos.evidence.prioritization.targets import LONGEST, SHORTEST, Targets
 from lmphos.proteins.digestion import PROTEASES
-from lmphos.tables.arrays import Indexes, group
+from lmphos.tables.arrays import group
 from lmphos.tables.sites import MS_STATUSES
 
 _NEARBY = 20
-_ROWS_AT_ONCE = 1_000_000  # one Arrow array holds at most 2 GB of text
 _STATUS_WORDS = {
     "localized": "localized by MS",
     "ambiguous": "seen by MS, but not localized with confidence",
@@ -23,9 +22,9 @@ _STATUS_WORDS = {
 }
 
 
-def reasons(rows: pa.Table, sites: Landscape, site: Indexes, targets: Targets) -> pa.ChunkedArray:
-    """For `rows`, which are these sites of the landscape."""
-    layout = sites.layout
+def reasons(rows: pa.Table, sites: Landscape, targets: Targets) -> pa.DictionaryArray:
+    """For the `rows` that the landscape was made from."""
+    layout, site = sites.layout, sites.site
     status = np.full(len(rows), -1)
     if "ms_status" in rows.column_names:
         status = pc.index_in(rows["ms_status"], pa.array(MS_STATUSES)).fill_null(-1).to_numpy()
@@ -44,15 +43,10 @@ def reasons(rows: pa.Table, sites: Landscape, site: Indexes, targets: Targets) -
         (_peptide, [targets.protease[site] + 1, (targets.ends - targets.starts)[site]]),
     ]
     phrases = [_phrases(phrase, numbers) for phrase, numbers in clauses]
-    chunks = (
-        pc.binary_join_element_wise(
-            *(texts.take(codes[start : start + _ROWS_AT_ONCE]) for texts, codes in phrases),
-            "; ",
-            null_handling="skip",
-        )
-        for start in range(0, len(site), _ROWS_AT_ONCE)
-    )
-    return pa.chunked_array(chunks, pa.string())
+    codes, first = group(*(numbers for _, numbers in phrases))
+    clauses_of_each = (texts.take(numbers[first]) for texts, numbers in phrases)
+    distinct = pc.binary_join_element_wise(*clauses_of_each, "; ", null_handling="skip")
+    return pa.DictionaryArray.from_arrays(codes.astype(np.int32), distinct)
 
 
 def _phrases(
@@ -62,7 +56,7 @@ def _phrases(
     columns = [column.astype(np.int64) for column in numbers]
     codes, first = group(*columns)
     texts = map(phrase, *(column[first].tolist() for column in columns))
-    return pa.array(texts, pa.string()), codes.astype(np.int32)
+    return pa.array(texts, pa.string()), codes
 
 
 def _predicted(percent: int) -> str:

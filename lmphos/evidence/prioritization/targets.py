@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from lmphos.proteins.digestion import PROTEASES, TRYPSIN, find_cuts, peptides_around
+from lmphos.proteins.digestion import PROTEASES, TRYPSIN, find_cuts, peptides_around, residues_of
 from lmphos.proteins.sites import SiteLayout, byte_table
-from lmphos.tables.arrays import Indexes, group
+from lmphos.tables.arrays import Indexes
+from lmphos.tables.text_columns import strings_of
 
 SHORTEST, LONGEST = 7, 30
 
@@ -47,12 +49,13 @@ class Targets:
     def columns(self, layout: SiteLayout, sites: Indexes) -> dict[str, pa.Array]:
         protease, starts, ends = self.protease[sites], self.starts[sites], self.ends[sites]
         none = protease < 0
-        codes, first = group(starts + 1, np.maximum(ends - starts, 0))
-        text = layout.text.tobytes().decode()
-        peptides = [text[a:b] for a, b in zip(starts[first], ends[first], strict=True)]
+        residues, _ = residues_of(layout.text, starts, ends)
+        peptides = strings_of(residues, np.r_[0, np.cumsum(ends - starts)])
         position = starts - layout.starts[layout.owners[sites]] + 1
         return {
-            "peptide": pa.array(peptides, pa.string()).take(pa.array(codes, mask=none)),
-            "protease": pa.array([p.name for p in PROTEASES]).take(pa.array(protease, mask=none)),
+            "peptide": pc.if_else(none, None, peptides),
+            "protease": pa.DictionaryArray.from_arrays(
+                pa.array(protease.astype(np.int8), mask=none), [p.name for p in PROTEASES]
+            ),
             "peptide_start": pa.array(position.astype(np.int32), mask=none),
         }
