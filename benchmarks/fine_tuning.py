@@ -11,10 +11,10 @@ from pathlib import Path
 import pandas as pd
 
 import lmphos
-from benchmarks.measure import DATA, HUMAN_FASTA, print_table
+from benchmarks.measure import DATA, HUMAN_FASTA, MS, print_table
 from lmphos.proteins.proteome import load_proteome
 
-STUDY = DATA / "ms" / "maxquant" / "artms_ph_evidence.txt.xz"
+STUDY = MS / "maxquant" / "artms_ph_evidence.txt.xz"
 
 
 def label_tables() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:

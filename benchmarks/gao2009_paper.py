@@ -1,12 +1,9 @@
-"""The experiment of Gao et al. (2009), on the serines of the Arabidopsis training split.
+"""The experiment of Gao et al. (2009), on the serines of the Arabidopsis training split."""
 
-python -m benchmarks.gao2009_paper [--repeats 10] [--figures docs/figures]
-"""
-
-import argparse
 from pathlib import Path
 from typing import NamedTuple
 
+import click
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -139,7 +136,7 @@ def draw_features(repeat: Repeat) -> Figure:
             medianprops={"color": "black"},
         )
         at_site = features[:, GROUPS["disorder"].start]
-        disorder.hist(at_site, 20, (0, 1), color=colour, alpha=0.6, label=label)
+        disorder.hist(at_site, 20, range=(0, 1), color=colour, alpha=0.6, label=label)
     neighbours.axhline(1, linestyle=":", color="grey")
     neighbours.set_xticks(places, [f"{100 * share:g}%" for share in NEIGHBOUR_SHARES])
     neighbours.set(xlabel="k, as a share of the training set", ylabel="Neighbour score")
@@ -179,16 +176,15 @@ def report(distinct: list[Repeat], homologous: list[Repeat], folder: Path) -> No
         figure.savefig(folder / f"gao2009_{name}.png", dpi=90)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=10)
-    parser.add_argument("--repeats-with-homologues", type=int, default=2)
-    parser.add_argument("--figures", type=Path, default=ROOT / "docs" / "figures")
-    options = parser.parse_args()
+@click.command(help=__doc__)
+@click.option("--repeats", default=10)
+@click.option("--repeats-with-homologues", default=2)
+@click.option("--figures", type=Path, default=ROOT / "docs" / "figures")
+def main(repeats: int, repeats_with_homologues: int, figures: Path) -> None:
     proteins = pd.read_parquet(DATA / "sites" / "arabidopsis.parquet").query("split == 'train'")
-    distinct = run(one_of_each_cluster(proteins), GROUPS | ALL_THREE, options.repeats)
-    homologous = run(proteins, ALL_THREE, options.repeats_with_homologues)
-    report(distinct, homologous, options.figures)
+    distinct = run(one_of_each_cluster(proteins), GROUPS | ALL_THREE, repeats)
+    homologous = run(proteins, ALL_THREE, repeats_with_homologues)
+    report(distinct, homologous, figures)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,15 @@
-"""`predict` with a gao2009 model against metapredict alone, on the Arabidopsis proteins.
+"""`predict` with a gao2009 model against metapredict alone, on the Arabidopsis proteins."""
 
-python -m benchmarks.gao2009_speed MODEL_FOLDER [--every 10]
-"""
-
-import argparse
 import sys
 import tempfile
 from pathlib import Path
 
+import click
 import pandas as pd
 
+from benchmarks.inputs import write_fasta
 from benchmarks.measure import DATA, LMPHOS, measure, print_table
+from lmphos.proteins.protein import Protein
 
 # Its own batches, with nothing written.
 METAPREDICT = """
@@ -20,20 +19,19 @@ metapredict.predict([sequence.replace("X", "G") for sequence in sequences], use_
 """
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path)
-    parser.add_argument("--every", type=int, default=1, help="take every Nth protein")
-    options = parser.parse_args()
-    proteins = pd.read_parquet(DATA / "sites" / "arabidopsis.parquet")[:: options.every]
-    records = ">" + proteins["protein"] + "\n" + proteins["sequence"].str.replace("*", "X") + "\n"
+@click.command(help=__doc__)
+@click.argument("model")
+@click.option("--every", default=1, help="Take one in this many proteins.")
+def main(model: str, every: int) -> None:
+    table = pd.read_parquet(DATA / "sites" / "arabidopsis.parquet")[::every]
+    proteins = list(map(Protein, table["protein"], table["sequence"].str.replace("*", "X")))
     with tempfile.TemporaryDirectory() as folder:
         fasta, output = Path(folder, "proteins.fasta"), Path(folder, "predictions.parquet")
-        fasta.write_text("".join(records))
+        write_fasta(fasta, proteins)
         costs = {
             "metapredict alone": measure(sys.executable, "-c", METAPREDICT, fasta),
             "gao2009": measure(
-                *LMPHOS, "predict", fasta, "-o", output, "--model", options.model, "--device", "cpu"
+                *LMPHOS, "predict", fasta, "-o", output, "--model", model, "--device", "cpu"
             ),
         }
     baseline = costs["metapredict alone"].cpu_seconds

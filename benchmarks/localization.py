@@ -3,25 +3,23 @@
 `--fit` refits the prior's context weights, on files that are not reported here.
 """
 
-import argparse
 import re
 
+import click
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchmarks.measure import DATA, HUMAN_FASTA, print_table
+from benchmarks.human_study import Bench, predictions_option
+from benchmarks.measure import MS, print_table
 from benchmarks.simulated_study import proforma
 from lmphos.evidence.localization import localize
 from lmphos.evidence.placements import logit
 from lmphos.evidence.priors import CONTEXT_LOG_ODDS, context_features
 from lmphos.proteins.mapping import map_peptides
-from lmphos.proteins.proteome import load_proteome
-from lmphos.workflow.prediction_source import PredictionSource
 from lmphos.workflow.read import read_results
 
-MS = DATA / "ms"
 FITTED_ON = [
     MS / "fragpipe/cptac_bi_p1.psm.tsv.xz",
     MS / "fragpipe/cptac_jhu_p1.psm.tsv.xz",
@@ -29,21 +27,12 @@ FITTED_ON = [
 ]
 
 
-class Bench:
-    def __init__(self, predictions):
-        self.proteome = load_proteome(HUMAN_FASTA)
-        self.source = PredictionSource(self.proteome, predictions)
-        labels = pd.read_parquet(DATA / "sites/human.parquet").query("split == 'train'")
-        known = {*labels.protein, *labels.sequence}
-        proteins = self.proteome.proteins
-        self.trained_on = np.array([p.accession in known or p.sequence in known for p in proteins])
-
-    def localize(self, psms):
-        """The localization, and for each PSM whether it is mapped, and only to unseen proteins."""
-        mapping = map_peptides(psms, self.proteome)
-        found = localize(psms, mapping, self.source.for_proteins(mapping.protein_names()))
-        seen = np.bincount(mapping.owner, self.trained_on[mapping.protein], len(mapping.peptides))
-        return found, mapping.mapped, mapping.mapped & (seen == 0)[mapping.entry]
+def localized(bench, psms):
+    """The localization, and for each PSM whether it is mapped, and only to unseen proteins."""
+    mapping = map_peptides(psms, bench.proteome)
+    found = localize(psms, mapping, bench.source.for_proteins(mapping.protein_names()))
+    seen = np.bincount(mapping.owner, bench.trained_on[mapping.protein], len(mapping.peptides))
+    return found, mapping.mapped, mapping.mapped & (seen == 0)[mapping.entry]
 
 
 def single_sites(path):
@@ -77,7 +66,7 @@ def slots_of(found, offsets):
 def ties(bench):
     sites = single_sites(MS / "maxquant/artms_ph_evidence.txt.xz")
     table, psms = as_ties(sites[sites.probability >= 0.75])
-    found, mapped, unseen = bench.localize(psms)
+    found, mapped, unseen = localized(bench, psms)
     true, other = slots_of(found, table.true), slots_of(found, table.other)
     layout, site = found.sites.layout, found.candidates.site
     letter, proline = -layout.residues[site].astype(int), context_features(layout)[0][site]
@@ -118,7 +107,7 @@ def synthetic_table():
 
 def harm(bench):
     table, answers = synthetic_table()
-    found, mapped, unseen = bench.localize(read_results(table).psms)
+    found, mapped, unseen = localized(bench, read_results(table).psms)
     candidates = found.candidates
     offsets = found.sites.layout.positions[candidates.site]
     true = np.array([o in answers[n] for n, o in zip(candidates.psm, offsets, strict=True)])
@@ -144,7 +133,7 @@ def fit(bench):
     votes = sites.groupby(["peptide", "offset"]).offset.transform("size")
     agreed = (votes >= 2) & (votes >= 0.75 * sites.groupby("peptide").offset.transform("size"))
     table, psms = as_ties(sites[agreed])
-    found, mapped, _ = bench.localize(psms)
+    found, mapped, _ = localized(bench, psms)
     layout, site = found.sites.layout, found.candidates.site
     residues = [layout.residues == ord(letter) for letter in "TY"]
     features = np.c_[logit(found.sites.probabilities()), *residues, *context_features(layout)]
@@ -156,11 +145,14 @@ def fit(bench):
     print_table(["term", "log odds"], zip(names, (weights[1:] / weights[0]).round(1), strict=True))
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--predictions", help="of the human FASTA; otherwise they are made")
-    parser.add_argument("--fit", action="store_true")
-    arguments = parser.parse_args()
-    bench = Bench(arguments.predictions)
-    for part in [fit] if arguments.fit else [ties, harm]:
+@click.command(help=__doc__)
+@predictions_option
+@click.option("--fit", "refit", is_flag=True)
+def main(predictions: str | None, refit: bool) -> None:
+    bench = Bench(predictions)
+    for part in [fit] if refit else [ties, harm]:
         part(bench)
+
+
+if __name__ == "__main__":
+    main()

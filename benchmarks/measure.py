@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT.parent / "shared" / "data"
-HUMAN_FASTA = DATA / "ms" / "fasta" / "human_sp_td.fasta.xz"
+MS = DATA / "ms"
+HUMAN_FASTA = MS / "fasta" / "human_sp_td.fasta.xz"
 LMPHOS = [sys.executable, "-m", "lmphos"]
 
 # A child's peak memory starts from its parent's, so a small process stands between them.

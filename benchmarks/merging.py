@@ -1,25 +1,20 @@
-"""The cost of `merge` at scale and on awkward shapes, and of `run` against `predict`."""
+"""The cost of `merge` on millions of PSMs, and of `run` against `predict`."""
 
-import argparse
 import tempfile
 from pathlib import Path
 
+import click
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from benchmarks.measure import DATA, HUMAN_FASTA, LMPHOS, measure, print_table
-from benchmarks.simulated_study import made_up_predictions, proforma
-from lmphos.proteins.proteome import load_proteome
+from benchmarks.inputs import human_proteins, write_fasta
+from benchmarks.measure import HUMAN_FASTA, LMPHOS, MS, measure, print_table
+from benchmarks.simulated_study import made_up_predictions
 
 _PART = 500_000
-
-
-def write_fasta(proteins: dict[str, str], path: Path) -> Path:
-    path.write_text("".join(f">{name}\n{sequence}\n" for name, sequence in proteins.items()))
-    return path
 
 
 def write_study(path: Path, proteins: dict[str, str], n_psms: int) -> None:
@@ -58,44 +53,32 @@ def write_study(path: Path, proteins: dict[str, str], n_psms: int) -> None:
             pyarrow.csv.write_csv(pa.table(table), file, options)
 
 
-def merge_cost(name, results, proteins, folder):
-    """Beside `pandas.read_csv` of the same files, in a process of its own."""
-    fasta, predictions = write_fasta(proteins, folder / "p.fasta"), folder / "p.parquet"
-    pq.write_table(made_up_predictions(proteins), predictions)
-    output = ["-o", folder / "sites.parquet"]
-    cost = measure(
-        *LMPHOS, "merge", *results, "--fasta", fasta, "--predictions", predictions, *output
-    )
-    script = "import pandas, sys; [pandas.read_csv(p, sep='\\t') for p in sys.argv[1:]]"
-    baseline = measure(LMPHOS[0], "-c", script, *results)
-    ratio = cost.cpu_seconds / baseline.cpu_seconds
-    return name, f"{cost.cpu_seconds:.1f}", f"{ratio:.1f}", f"{cost.megabytes:,.0f}"
-
-
 def merge_costs(folder: Path, largest: int):
-    human = {p.name: p.sequence for p in load_proteome(HUMAN_FASTA).proteins if p.name[:3] == "sp|"}
-    study = folder / "study.tsv"
+    """Beside `pandas.read_csv` of the same file, in a process of its own."""
+    human = {protein.name: protein.sequence for protein in human_proteins()}
+    fasta, predictions = write_fasta(folder / "p.fasta", human_proteins()), folder / "p.parquet"
+    pq.write_table(made_up_predictions(human), predictions)
+    study, stored = folder / "study.tsv", ("--fasta", fasta, "--predictions", predictions)
+    script = "import pandas, sys; pandas.read_csv(sys.argv[1], sep='\\t')"
     for n_psms in (largest // 10, largest):
         write_study(study, human, n_psms)
-        yield merge_cost(f"{n_psms:,} PSMs", [study], human, folder)
-
-    study.write_text("peptidoform\n" + "AAS[Phospho#g1(0.6)]AT[#g1(0.4)]AK\n" * 1000)
-    family = {f"p{n}": "M" * (1 + n % 50) + "KAASATAK" for n in range(5000)}
-    yield merge_cost("1,000 PSMs of a peptide in 5,000 proteins", [study], family, folder)
-
-    tied = proforma("SA" * 20 + "K", dict.fromkeys(range(1, 40, 2), 0.25))
-    study.write_text("peptidoform\n" + f"{tied}\n" * 10_000)
-    rich = {"p": "MK" + "SA" * 20 + "K"}
-    yield merge_cost("10,000 PSMs with 5 phosphates tied on 20 sites", [study], rich, folder)
+        cost = measure(*LMPHOS, "merge", study, *stored, "-o", folder / "sites.parquet")
+        ratio = cost.cpu_seconds / measure(LMPHOS[0], "-c", script, study).cpu_seconds
+        yield (
+            f"{n_psms:,} PSMs",
+            f"{cost.cpu_seconds:.1f}",
+            f"{ratio:.1f}",
+            f"{cost.megabytes:,.0f}",
+        )
 
 
 def run_cost(folder: Path) -> None:
     """`predict` gets the proteins of the sites table that `run` wrote."""
-    results = DATA / "ms/fragpipe/cptac_bi_p1.psm.tsv.xz"
+    results = MS / "fragpipe/cptac_bi_p1.psm.tsv.xz"
     run = measure(*LMPHOS, "run", results, "--fasta", HUMAN_FASTA, "--outdir", folder)
     names = set(pq.read_table(folder / "sites.parquet")["protein"].to_pylist())
-    needed = {p.name: p.sequence for p in load_proteome(HUMAN_FASTA).proteins if p.name in names}
-    fasta = write_fasta(needed, folder / "needed.fasta")
+    needed = [protein for protein in human_proteins() if protein.name in names]
+    fasta = write_fasta(folder / "needed.fasta", needed)
     predict = measure(*LMPHOS, "predict", fasta, "-o", folder / "predictions.parquet")
     print_table(
         ["seconds", "`run`", f"`predict`, {len(needed):,} proteins", "1.5 times that, plus 10"],
@@ -106,14 +89,17 @@ def run_cost(folder: Path) -> None:
     )
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["merge", "run"])
-    parser.add_argument("--psms", type=int, default=5_000_000)
-    arguments = parser.parse_args()
+@click.command(help=__doc__)
+@click.argument("part", type=click.Choice(["merge", "run"]))
+@click.option("--psms", default=5_000_000)
+def main(part: str, psms: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        if arguments.part == "run":
+        if part == "run":
             run_cost(Path(scratch))
         else:
             header = ["`merge`", "CPU seconds", "times `pandas.read_csv`", "peak MB"]
-            print_table(header, merge_costs(Path(scratch), arguments.psms))
+            print_table(header, merge_costs(Path(scratch), psms))
+
+
+if __name__ == "__main__":
+    main()

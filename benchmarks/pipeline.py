@@ -3,11 +3,8 @@
 Four shards in fp32 must give the sites and statuses of one `lmphos run`, with probabilities
 within 1e-4. The pipeline predicts the whole FASTA and `run` only what it needs, so the time is
 also set against the same verbs, typed one after another.
-
-python -m benchmarks.pipeline [--lines N]
 """
 
-import argparse
 import lzma
 import os
 import re
@@ -18,15 +15,16 @@ from contextlib import chdir
 from itertools import islice
 from pathlib import Path
 
+import click
 import pandas as pd
 
-from benchmarks.measure import DATA, HUMAN_FASTA, LMPHOS, ROOT, Cost, measure, print_table
+from benchmarks.inputs import human_proteins, write_fasta
+from benchmarks.measure import LMPHOS, MS, ROOT, Cost, measure, print_table
 from lmphos.inference.devices import given_cores
-from lmphos.proteins.proteome import load_proteome
 
 ORIGINALS = [
-    DATA / "ms" / "maxquant" / "artms_ph_evidence.txt.xz",
-    DATA / "ms" / "fragpipe" / "cptac_bi_p1.psm.tsv.xz",
+    MS / "maxquant" / "artms_ph_evidence.txt.xz",
+    MS / "fragpipe" / "cptac_bi_p1.psm.tsv.xz",
 ]
 RESULTS = [path.stem for path in ORIGINALS]
 FASTA, N_SHARDS, TOLERANCE = "human.fasta", 4, 1e-4
@@ -37,11 +35,11 @@ def write_inputs(n_lines: int | None) -> None:
     for original, name in zip(ORIGINALS, RESULTS, strict=True):
         with lzma.open(original) as lines:
             Path(name).write_bytes(b"".join(islice(lines, n_lines)))
-    proteins = [p for p in load_proteome(HUMAN_FASTA).proteins if not p.name.startswith("decoy_")]
+    proteins = human_proteins()
     if n_lines:
         words = {word for name in RESULTS for word in re.findall(r"\w+", Path(name).read_text())}
         proteins = [protein for protein in proteins if protein.accession in words]
-    Path(FASTA).write_text("".join(f">{p.name}\n{p.sequence}\n" for p in proteins))
+    write_fasta(Path(FASTA), proteins)
 
 
 def through_pipeline(cores: int) -> Cost:
@@ -81,10 +79,10 @@ def agree(ours: pd.DataFrame, theirs: pd.DataFrame) -> bool:
     return all(gap <= TOLERANCE for gap in gaps.values())
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--lines", type=int, help="a quick check, on each result's first N lines")
-    limit, cores = parser.parse_args().lines, given_cores()
+@click.command(help=__doc__)
+@click.option("--lines", "limit", type=int, help="A quick check, on each result's first lines.")
+def main(limit: int | None) -> None:
+    cores = given_cores()
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         write_inputs(limit)

@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 import click
 
@@ -62,10 +63,9 @@ def start_up(folder: Path, protein: Protein) -> Iterator[list[str]]:
         ("--help", ["--help"], "pandas"),
         ("one protein", one, "torch"),
     ):
-        ours, theirs = (
-            min(measure(*command).seconds for _ in range(3))
-            for command in ([*LMPHOS, *arguments], [sys.executable, "-c", f"import {module}"])
-        )
+        commands = [*LMPHOS, *arguments], [sys.executable, "-c", f"import {module}"]
+        turns = [[measure(*command).seconds for command in commands] for _ in range(9)]
+        ours, theirs = map(median, zip(*turns, strict=True))
         yield [what, f"{ours:.2f}", f"import {module}", f"{theirs:.2f}", f"{ours / theirs:.2f}"]
 
 

@@ -3,16 +3,16 @@
 `--fit` refits the shipped weights, on files that are not reported here.
 """
 
-import argparse
 import json
 from dataclasses import replace
 
+import click
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchmarks.localization import MS, Bench
-from benchmarks.measure import print_table
+from benchmarks.human_study import Bench, predictions_option
+from benchmarks.measure import MS, print_table
 from lmphos.evidence.prioritization.features import site_features
 from lmphos.evidence.prioritization.landscape import Landscape, has_evidence
 from lmphos.evidence.prioritization.ranking import WEIGHTS_FILE
@@ -121,9 +121,12 @@ def report(bench):
     print_table(header, shares(bench, first, second))
 
 
+@click.command(help=__doc__)
+@predictions_option
+@click.option("--fit", "refit", is_flag=True)
+def main(predictions: str | None, refit: bool) -> None:
+    (fit if refit else report)(Bench(predictions))
+
+
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--predictions", help="of the human FASTA; otherwise they are made")
-    parser.add_argument("--fit", action="store_true")
-    arguments = parser.parse_args()
-    (fit if arguments.fit else report)(Bench(arguments.predictions))
+    main()

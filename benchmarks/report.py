@@ -1,19 +1,16 @@
-"""The report of a real study: the cost of writing it, its size, and the wait in a browser.
-
-python -m benchmarks.report [OUTDIR]   # OUTDIR: from `lmphos run` on that study, to spare the run
-"""
+"""The report of a real study: the cost of writing it, its size, and the wait in a browser."""
 
 import statistics
-import sys
 import tempfile
 from pathlib import Path
 
+import click
 from plotly.offline import get_plotlyjs
 
 from benchmarks.browser import chromium, open_report
-from benchmarks.measure import DATA, HUMAN_FASTA, LMPHOS, measure, print_table
+from benchmarks.measure import HUMAN_FASTA, LMPHOS, MS, ROOT, measure, print_table
 
-STUDY = DATA / "ms" / "fragpipe" / "cptac_bi_p1.psm.tsv.xz"
+STUDY = MS / "fragpipe" / "cptac_bi_p1.psm.tsv.xz"
 ONE_BARE_CHART = """<meta charset="utf-8"><body><div id="chart"></div><script>{}</script><script>
 Plotly.newPlot("chart", [{{y: [1, 2]}}])
   .then(() => document.body.dataset.readyAfter = Math.round(performance.now()))</script>"""
@@ -32,11 +29,25 @@ def loading(page: Path) -> list[str]:
     return [f"{figure:.1f}" for figure in figures]
 
 
-def main() -> None:
+def take_picture(folder: Path) -> None:
+    results, fasta = (
+        ROOT / "examples" / name for name in ("made_up_search.mzTab", "proteins.fasta")
+    )
+    measure(*LMPHOS, "run", results, "--fasta", fasta, "--outdir", folder)
+    with chromium() as driver:
+        open_report(driver, folder / "report.html")
+        driver.save_screenshot(ROOT / "docs" / "report.png")
+
+
+@click.command(help=__doc__)
+@click.option("--picture", is_flag=True, help="Only take the manual's picture of the examples.")
+def main(picture: bool) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        tables = Path(sys.argv[1] if sys.argv[1:] else scratch)
-        if not sys.argv[1:]:
-            measure(*LMPHOS, "run", STUDY, "--fasta", HUMAN_FASTA, "--outdir", tables)
+        tables = Path(scratch)
+        if picture:
+            take_picture(tables)
+            return
+        measure(*LMPHOS, "run", STUDY, "--fasta", HUMAN_FASTA, "--outdir", tables)
         page, bare = Path(scratch, "again.html"), Path(scratch, "bare.html")
         cost = measure(
             *(*LMPHOS, "report", tables / "sites.parquet", "-o", page, "--fasta", HUMAN_FASTA),

@@ -1,6 +1,5 @@
 """What rescoring gains on a real search, and whether its FDR holds when decoys are disguised."""
 
-import argparse
 import lzma
 import re
 import tempfile
@@ -8,12 +7,13 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+import click
 import numpy as np
 import pyarrow as pa
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.localization import MS, Bench
-from benchmarks.measure import print_table
+from benchmarks.human_study import Bench, predictions_option
+from benchmarks.measure import MS, print_table
 from lmphos.evidence.rescoring.ranking import Search
 from lmphos.proteins.digestion import TRYPSIN, digest, owners_of
 from lmphos.proteins.mapping import map_peptides
@@ -143,11 +143,14 @@ def fairness(bench, repeats):
     print_table(header, map(row, disguises))
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--predictions", help="of the human FASTA; otherwise they are made")
-    parser.add_argument("--repeats", type=int, default=3, help="of each disguise, on other decoys")
-    arguments = parser.parse_args()
-    bench = Bench(arguments.predictions)
+@click.command(help=__doc__)
+@predictions_option
+@click.option("--repeats", default=3, help="Of each disguise, on other decoys.")
+def main(predictions: str | None, repeats: int) -> None:
+    bench = Bench(predictions)
     gains(bench)
-    fairness(bench, arguments.repeats)
+    fairness(bench, repeats)
+
+
+if __name__ == "__main__":
+    main()

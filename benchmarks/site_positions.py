@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from benchmarks.measure import DATA, HUMAN_FASTA, print_table
+from benchmarks.measure import HUMAN_FASTA, MS, print_table
 from lmphos.evidence.site_tables import place_site_rows
 from lmphos.proteins.accessions import NameIndex
 from lmphos.proteins.mapping import map_peptides
@@ -12,7 +12,6 @@ from lmphos.proteins.proteome import load_proteome
 from lmphos.tables.arrays import flags_of
 from lmphos.workflow.read import read_results
 
-MS = DATA / "ms"
 MZTABS = (
     "quantms_PXD040438_nophospho.mzTab.xz",
     "pride_Score_MzTab.mztab",
