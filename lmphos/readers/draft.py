@@ -82,8 +82,8 @@ class Draft:
         self.parts.append(_table(SITE_ROWS, rows, columns))
 
     def table(self) -> pa.Table:
-        empty = (SITE_ROWS if self.is_site_table else _PARTS).empty_table()
-        return pa.concat_tables(self.parts or [empty])
+        schema = SITE_ROWS if self.is_site_table else _PARTS
+        return pa.concat_tables(self.parts or [schema.empty_table()])
 
     def score_columns(self) -> dict[str, Floats]:
         """Over all parts. It empties `scores`, to free their memory."""

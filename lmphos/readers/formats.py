@@ -118,18 +118,21 @@ def _table_format(keys: set[str], name: str) -> str | None:
 def _open_text(path: Path, format: str | None) -> tuple[str, Sheet]:
     name = str(path)
     head = read_head(path, name)
-    headers = [header for header in possible_headers(head) if any(header.cells)]
+    headers = list(possible_headers(head))
     header, found = _best_header(headers, format, name)
     if found == STORED:
         raise InputError(
             f"{name} is a table of PSMs that lmphos wrote as text; only Parquet can be read back"
         )
     if header is None:
-        lines = head.split("\n")
-        first = headers[0] if headers else Header(0, "\t", [""])
-        if format in (None, "sites") and site_tables.BARE_LINE.fullmatch(lines[first.line]):
+        headers = [header for header in headers if any(header.cells)]
+        first = headers[0] if headers else Header(0, "\t", "")
+        if format in (None, "sites") and site_tables.BARE_LINE.fullmatch(first.text):
             delimiter = first.delimiter if len(first.cells) > 1 else " "
-            header, found = Header(first.line - 1, delimiter, ["protein", "position"]), "sites"
+            header, found = (
+                Header(first.line - 1, delimiter, f"protein{delimiter}position"),
+                "sites",
+            )
         else:
             header = max([first, *headers], key=_likelihood)
     if found is None:
@@ -146,7 +149,7 @@ def _best_header(
     best, best_format, likelihood = None, format, (False, 0)
     for header in headers:
         # Rows of data have too few cells to win, and are not worth a closer look.
-        if (header.delimiter != " ", len(set(header.cells))) <= likelihood:
+        if (header.delimiter != " ", header.text.count(header.delimiter) + 1) <= likelihood:
             continue
         if format in TABLES:
             found = format if TABLES[format].recognizes(header.keys) else None

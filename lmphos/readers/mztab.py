@@ -39,7 +39,7 @@ _NO_SCORE = r".*(?:sequence|reference|id|index|scannumber)"
 
 
 def is_mztab(head: str) -> bool:
-    return bool(re.search(r'(?im)^"?(MTD"?[\t,;]"?mzTab-|PSH"?[\t,;])', head[:100_000]))
+    return bool(re.search(r'(?i)\n"?(MTD"?[\t,;]"?mzTab-|PSH"?[\t,;])', f"\n{head[:100_000]}"))
 
 
 def read(path: Path, name: str) -> Draft:

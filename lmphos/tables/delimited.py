@@ -77,7 +77,11 @@ def split_line(line: str, delimiter: str) -> list[str]:
 class Header:
     line: int  # from 0
     delimiter: str
-    cells: list[str]
+    text: str
+
+    @cached_property
+    def cells(self) -> list[str]:
+        return split_line(self.text, self.delimiter)
 
     @cached_property
     def keys(self) -> set[str]:
@@ -87,12 +91,12 @@ class Header:
 def possible_headers(head: str) -> Iterator[Header]:
     """Each of the first lines, split at the separator that it has most of."""
     for number, line in enumerate(head.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES]):
-        bare = re.sub(r'"[^"]*"', "", line)
+        bare = re.sub(r'"[^"]*"', "", line) if '"' in line else line
         delimiter = "\t" if "\t" in bare else max(DELIMITERS[:-1], key=bare.count)
-        yield Header(number, delimiter, split_line(line, delimiter))
+        yield Header(number, delimiter, line)
         # R's `write.table` puts spaces between quoted names.
         if delimiter not in bare and " " in bare.strip(" ") + bare[:1] and line[:1] not in "# ":
-            yield Header(number, " ", split_line(line.rstrip(), " "))
+            yield Header(number, " ", line.rstrip())
 
 
 def open_delimited(path: Path, name: str, header: Header, list_column: str | None = None) -> Sheet:

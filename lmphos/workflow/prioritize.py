@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.errors import InputError
-from lmphos.evidence.prioritization.ranking import rank_sites
+from lmphos.evidence.prioritization.ranking import SiteRanking
 from lmphos.proteins.accessions import NameIndex
 from lmphos.proteins.marks import CONTAMINANT_NAME, DECOY_NAME, has_mark
 from lmphos.proteins.proteome import FastaSource, Proteome, load_proteome
@@ -90,10 +90,11 @@ def _ranking(
         "options": {"proteins": asked, "ms_status": statuses, "top": top},
         "inputs": [*map(describe_input, paths_among(sites)), proteome.origin],
     }
-    schema, parts = rank_sites(table, proteome, wanted, top)
-    n_ranked = min(int(wanted.sum()), top or len(table))
-    log.info("Ranked %s of %s sites", f"{n_ranked:,}", f"{len(table):,}")
-    return schema.with_metadata(metadata("candidates", details)), read_ahead(parts)
+    ranking = SiteRanking(table, proteome, wanted)
+    del table  # so that its memory serves the ranked rows
+    parts = ranking.parts(top)
+    log.info("Ranked %s of %s sites", f"{min(wanted.sum(), top or np.inf):,}", f"{len(wanted):,}")
+    return ranking.schema.with_metadata(metadata("candidates", details)), read_ahead(parts)
 
 
 def _targets_only(table: pa.Table, proteome: Proteome, name: str) -> pa.Table:

@@ -24,13 +24,14 @@ from lmphos.tables.provenance import file_sha256, from_frame
 from lmphos.tables.psms import DEFAULT_FDR, PSMS, count_phosphates
 from lmphos.tables.results import SITE_ROWS, FileSummary, Results
 from lmphos.tables.sheet import column_key
-from lmphos.tables.stored import PathLike, TableSource, as_list, name_of, paths_among
+from lmphos.tables.stored import PathLike, TableSource, as_list, name_of, paths_among, read_parquet
 from lmphos.tables.writing import check_outputs, write_table
 from lmphos.workflow.accounting import log_summary, psms_table, recount, write_summary
 
 log = logging.getLogger(__name__)
 
 ResultSources: TypeAlias = "TableSource | Sequence[TableSource]"
+_NO_PSMS, _NO_SITE_ROWS = PSMS.empty_table(), SITE_ROWS.empty_table()
 
 
 def read(
@@ -126,7 +127,7 @@ class _Input:
     def restored(self, fdr: float | None) -> Results:
         with self._arrow_errors():
             content = self.content
-            table = pq.ParquetFile(content).read() if isinstance(content, Path) else content
+            table = read_parquet(content) if isinstance(content, Path) else content
             return stored_psms.restore(table, self.name, fdr)
 
     def read(self, source: str, format: str | None, fdr: float) -> Results:
@@ -143,7 +144,7 @@ class _Input:
                 format, sheet = formats.open_sheet(self.content, format)
                 draft = formats.TABLES[format].read(sheet)
         n_rows = sum(map(len, draft.parts)) + draft.skipped.total()
-        psms, site_rows = PSMS.empty_table(), SITE_ROWS.empty_table()
+        psms, site_rows = _NO_PSMS, _NO_SITE_ROWS
         if draft.is_site_table:
             site_rows, rule = accept_sites(draft, source)
         else:

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,32 +50,37 @@ class _Block(NamedTuple):
     keys: Indexes  # rising, and distinct across blocks
 
 
-def rank_sites(
-    table: pa.Table, proteome: Proteome, wanted: Flags, top: int | None
-) -> tuple[pa.Schema, Iterator[pa.Table]]:
-    """The `wanted` rows, best first and in parts. The other rows still count as evidence.
+class SiteRanking:
+    """Ranks blocks of whole proteins apart, and merges them.
 
-    A site's score rests on its own protein alone. So blocks are ranked apart and then merged,
-    which keeps the work in the processor's cache however many sites there are.
+    A site's score rests on its own protein alone, and a block fits the processor's cache.
     """
-    table = table.drop_columns([n for n in table.column_names if n in CANDIDATE_COLUMNS.names])
-    protein = encode(table["protein"])[0]
-    if (protein[1:] < protein[:-1]).any():
-        order = np.argsort(protein, kind="stable")
-        table, wanted, protein = table.take(order), wanted[order], protein[order]
-    starts = np.unique(np.searchsorted(protein, protein[::_SITES_AT_ONCE])).tolist()
-    evidence = has_evidence(table)
 
-    def rank_block(start: int, end: int) -> _Block:
-        rows = _judged(table[start:end], proteome, evidence)
+    def __init__(self, table: pa.Table, proteome: Proteome, wanted: Flags) -> None:
+        """The rows that are not `wanted` still count as evidence."""
+        table = table.drop_columns([n for n in table.column_names if n in CANDIDATE_COLUMNS.names])
+        protein = encode(table["protein"])[0]
+        if (protein[1:] < protein[:-1]).any():
+            order = np.argsort(protein, kind="stable")
+            table, wanted, protein = table.take(order), wanted[order], protein[order]
+        starts = np.unique(np.searchsorted(protein, protein[::_SITES_AT_ONCE])).tolist()
+        self._unranked = {start: table[start:end] for start, end in pairwise([*starts, len(table)])}
+        self._proteome, self._wanted, self._has_evidence = proteome, wanted, has_evidence(table)
+        self.schema = pa.schema(
+            [*(part.with_nullable(True) for part in table.schema), *CANDIDATE_COLUMNS]
+        )
+
+    def parts(self, top: int | None) -> Iterator[pa.Table]:
+        """Best first. Call it once: each block's rows are let go as they are ranked."""
+        with ThreadPoolExecutor(2) as pool:
+            blocks = list(pool.map(partial(self._ranked, top=top), list(self._unranked)))
+        return _merged(blocks, self.schema, top) if blocks else iter([])
+
+    def _ranked(self, start: int, top: int | None) -> _Block:
+        rows = _judged(self._unranked.pop(start), self._proteome, self._has_evidence)
         keys = _keys(numbers_of(rows["score"]), numbers_of(rows["probability"]), start)
-        keys = np.sort(keys[wanted[start:end]])[:top]
+        keys = np.sort(keys[self._wanted[start : start + len(rows)]])[:top]
         return _Block(rows.take((keys & _ROW_BITS) - start), keys)
-
-    with ThreadPoolExecutor(2) as pool:
-        blocks = list(pool.map(rank_block, starts, [*starts[1:], len(table)]))
-    schema = pa.schema([*(part.with_nullable(True) for part in table.schema), *CANDIDATE_COLUMNS])
-    return schema, _merged(blocks, schema, top) if blocks else iter([])
 
 
 def _judged(table: pa.Table, proteome: Proteome, evidence: bool) -> pa.Table:
