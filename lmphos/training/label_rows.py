@@ -65,6 +65,8 @@ def uniprot_rows(rows: Rows, notes: Counter[str]) -> Iterator[Row]:
 
 def site_rows(rows: Rows, notes: Counter[str]) -> Iterator[Row]:
     """A plain list of sites, or `merge`'s table, in which only its localized sites are sure."""
+    is_sure, is_seen = _evidence(rows)
+    rows, is_sure = rows.keep(is_seen), is_sure[is_seen]  # the rest are negatives anyway
     if not pa.types.is_nested(rows.columns["position"].type):
         rows = rows.replacing("position", without_grouping(rows.text("position")))
     stated = one_letter(rows.text("residue")).to_pylist()
@@ -73,10 +75,9 @@ def site_rows(rows: Rows, notes: Counter[str]) -> Iterator[Row]:
         for cell, in_column in zip(_sites(rows, "position"), stated, strict=True)
     ]
     notes["rows with no position, left out"] += cells.count([])
-    is_sure, is_seen = _evidence(rows)
     sites, ignore = (
         [cell * bool(flag) for cell, flag in zip(cells, flags, strict=True)]
-        for flags in (is_sure, is_seen & ~is_sure)
+        for flags in (is_sure, ~is_sure)
     )
     return _rows(rows, _as_written(rows, "protein"), sites, ignore, [[]] * len(rows))
 
