@@ -134,8 +134,10 @@ def read_msstats(sheet: Sheet) -> Draft:
         rows = draft.skip(rows, ~is_seen, "not_observed")
         if localizers:
             # PTMProphet scores each spectrum, so a phosphopeptide with no score had none here.
-            marks = parse_peptides(rows.text("peptide"), rows.fail).phosphates()
-            is_transfer = np.isin(np.arange(len(rows)), marks.rows) & ~is_localized[is_seen]
+            unscored = rows.keep(is_unscored := ~is_localized[is_seen])
+            marks = parse_peptides(unscored.text("peptide"), unscored.fail).phosphates()
+            is_transfer = np.zeros(len(rows), bool)
+            is_transfer[np.flatnonzero(is_unscored)[marks.rows]] = True
             rows = draft.skip(rows, is_transfer, "match_between_runs")
         written = rows.text("peptide")
         charges = rows.integers("charge")
