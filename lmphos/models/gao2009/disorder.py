@@ -1,5 +1,6 @@
 """Disorder of each residue, from metapredict's V3 network in place of the paper's VSL2B."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -26,6 +27,8 @@ def load_disorder() -> Disorder:
         raise ModelError(
             "gao2009 needs metapredict: run `pip install '.[disorder]'` in the lmphos folder"
         ) from error
+    # torch would keep a kernel, and a copy of the weights, for each of 1,024 protein lengths.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
     file = network_parameters.metapredict_networks["V3"]["weights"]
     checkpoint = Path(architectures.__file__).parent / "networks" / file
     with torch.random.fork_rng(devices=[]):
