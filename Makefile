@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint test-nextflow lint-nextflow test-container
+.PHONY: demo test lint test-oldest test-nextflow lint-nextflow test-container
 
 demo: $(INSTALLED)
 	$(BIN)/lmphos run examples/made_up_search.mzTab --fasta examples/proteins.fasta --outdir demo
@@ -15,6 +15,12 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+test-oldest:
+	$(PYTHON) -m venv --clear .venv-oldest
+	.venv-oldest/bin/pip install --quiet uv
+	.venv-oldest/bin/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable '.[dev]'
+	.venv-oldest/bin/pytest
 
 test-nextflow: $(INSTALLED)
 	$(BIN)/pytest nextflow/tests --ignore nextflow/tests/lint
