@@ -30,6 +30,8 @@ _PARTS = pa.schema(
         ("is_doubted", pa.bool_()),  # below the tool's own threshold
     ]
 )
+# A spreadsheet's last row would pass for a peptide.
+_NO_ENTRY = pa.array([None, "Total", "TOTAL", "total", "Sum", "Grand Total"])
 _RAW_SUFFIX = re.compile(
     r"(?i)(_(un)?calibrated)?\.(raw|d|wiff2?|mzml|mzxml|mgf|ms2|dia|htrms|pkl|apl)(\.(gz|zip|dia))?$"
 )
@@ -55,7 +57,7 @@ class Draft:
         return rows.keep(~mask)
 
     def having(self, rows: Rows, role: str, reason: str = "no_peptide") -> Rows:
-        return self.skip(rows, flags_of(rows.text(role).is_null()), reason)
+        return self.skip(rows, flags_of(pc.is_in(rows.text(role), _NO_ENTRY)), reason)
 
     def add(
         self,

@@ -39,7 +39,7 @@ def read(sheet: Sheet) -> Draft:
             peptides,
             {"score": rows.numbers("score")} if "score" in rows else None,
             run=rows.text("run"),
-            spectrum=rows.text("spectrum"),
+            spectrum=_spectra(rows),
             charge=rows.integers("charge"),
             retention_time=rows.numbers("time"),
             proteins=_proteins(rows),
@@ -50,6 +50,12 @@ def read(sheet: Sheet) -> Draft:
             is_contaminant=rows.flags("contaminant"),
         )
     return draft
+
+
+def _spectra(rows: Rows) -> pa.Array:
+    """pandas writes scan 12 as `12.0` in a column that has an empty cell."""
+    text = rows.text("spectrum")
+    return pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1") if holds(text, ".0") else text
 
 
 def _proteins(rows: Rows) -> pa.Array:

@@ -1,6 +1,7 @@
 """What a modification's name, accession or mass means, and above all whether it is a phosphate."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 PHOSPHO = "Phospho"
@@ -42,7 +43,8 @@ _USUAL_SHIFTS = (
 @lru_cache(maxsize=65_536)
 def proforma_name(written: str, residue: str) -> str:
     """`Phospho` for every spelling of a phosphate; anything else as ProForma writes it."""
-    text = written.strip()
+    # With a no-break space, `Phospho (STY)` would pass for some other modification.
+    text = " ".join(unicodedata.normalize("NFKC", written).split())
     if mass := _MASS.fullmatch(text):
         return _name_of_mass(mass, residue)
     if any(_is_phosphate(part.strip(), residue) for part in text.split("|")[:2]):

@@ -75,3 +75,15 @@ def test_proteins_may_be_lists_or_what_pandas_writes_for_them(read):
 def test_faults(read, frame, cause):
     with pytest.raises(InputError, match=cause):
         read(frame)
+
+
+@pytest.mark.parametrize("word", ["Total", "TOTAL"])
+def test_a_spreadsheets_total_is_no_peptide(read, word):
+    found = read(
+        f"Annotated Sequence | Modifications | First Scan\nAsK | S2(Phospho) | 4\n{word} | | 4"
+    )
+    assert found.outcomes == {"accepted": 1, "no_peptide": 1}
+
+
+def test_a_scan_that_pandas_wrote_with_a_point(read):
+    assert read("peptidoform | spectrum\nASK | 12.0\nATK | a.12.0")["spectrum"] == ["12", "a.12.0"]

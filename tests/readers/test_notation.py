@@ -154,3 +154,9 @@ def test_damaged_peptides_read_or_are_refused(parse):
         n_read += 1
         assert all(found["peptide"][0][at - 1] in "STY" for at in found.assigned[0])
     assert n_read > 20
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f", "  "])
+def test_any_space_in_a_name_is_a_space(read, space):
+    found = read(pa.table({"peptidoform": [f"_AS(Phospho{space}(STY))K_"]}))
+    assert found["peptidoform"] == ["AS[Phospho]K"]
