@@ -18,12 +18,12 @@ _UNPREDICTED = np.array([[0.15, 0.5], [0.08, 0.35], [0.15, 0.15]])
 # Log odds for what the peptide shows and the protein cannot, fitted by `benchmarks.localization
 # --fit`. A phosphate hinders trypsin, so it follows a missed cleavage and seldom starts a peptide.
 CONTEXT_LOG_ODDS = {
-    "before a proline": 0.5,
-    "first residue": -0.5,
+    "before a proline": 0.3,
+    "first residue": -0.4,
     "second residue": -0.7,
-    "1 after a missed cleavage": 0.9,
+    "1 after a missed cleavage": 0.8,
     "2 after a missed cleavage": 0.9,
-    "3 after a missed cleavage": 0.4,
+    "3 after a missed cleavage": 0.2,
 }
 _IS_BASIC = byte_table("KR")
 
