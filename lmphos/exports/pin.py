@@ -6,10 +6,9 @@ import pyarrow.compute as pc
 
 from lmphos.evidence.rescoring.elution import scan_numbers
 from lmphos.evidence.rescoring.features import OWN_PREFIX, engine_features
-from lmphos.evidence.rescoring.grouping import spectrum_numbers
 from lmphos.exports.text import Column, cells, write_lines
-from lmphos.tables.arrays import Floats, flags_of, numbers_of
-from lmphos.tables.psms import count_phosphates
+from lmphos.tables.arrays import Floats, flags_of, group, numbers_of
+from lmphos.tables.psms import count_phosphates, spectrum_numbers
 from lmphos.tables.stored import PathLike
 from lmphos.tables.text_columns import joined
 
@@ -38,7 +37,7 @@ def _from_table(psms: pa.Table) -> dict[str, Column]:
     numbers = np.arange(1, len(psms) + 1)
     scans = scan_numbers(psms["spectrum"])
     # Percolator lets the rows of a ScanNr compete, so two runs' spectra must not share one.
-    spectra = spectrum_numbers(psms)
+    spectra = group(spectrum_numbers(psms))[0]
     if np.isnan(scans).any() or len(np.unique(scans)) <= spectra.max():
         scans = spectra.astype(np.float64) + 1
     features = engine_features(psms) | {

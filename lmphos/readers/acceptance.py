@@ -10,7 +10,7 @@ from lmphos.errors import InputError
 from lmphos.proteins.marks import CONTAMINANT_NAME, DECOY_NAME, has_mark
 from lmphos.readers import scores as meanings
 from lmphos.readers.draft import Draft
-from lmphos.readers.peptides import group_nearly_sorted
+from lmphos.readers.spectra import best_of_each, find_repeats, merge_repeats
 from lmphos.tables.arrays import (
     Flags,
     Floats,
@@ -19,21 +19,21 @@ from lmphos.tables.arrays import (
     encode,
     flags_of,
     group,
-    list_array,
-    max_by,
     nullable,
     numbers_of,
     offsets_of,
     owners_in,
+    paired,
     with_columns,
 )
 from lmphos.tables.fdr import q_values
-from lmphos.tables.psms import PSMS, is_eligible
+from lmphos.tables.psms import PSMS, is_eligible, spectrum_numbers
 from lmphos.tables.results import SITE_ROWS
 from lmphos.tables.sheet import BATCH_ROWS
 
 _SET_ASIDE = pa.array([None, "lower_rank", "repeated_spectrum", "rejected_by_engine"])
 _LOWER_RANK, _REPEATED, _REJECTED = 1, 2, 3
+_NO_CONTROL = "all: with no q-values and no decoys, the file is taken as already filtered"
 
 
 def accept_sites(draft: Draft, source: str) -> tuple[pa.Table, str]:
@@ -49,11 +49,11 @@ def accept_psms(draft: Draft, name: str, source: str, fdr: float) -> tuple[pa.Ta
     draft.parts = []
     if table["engine_q_value"].null_count == len(table):
         table = with_columns(table, engine_q_value=meanings.engine_q_values(scores, len(table)))
-    spectra = _spectrum_numbers(table)
-    if draft.repeat_reason and (found := _repeats(table, spectra)) is not None:
+    spectra = spectrum_numbers(table)
+    if draft.repeat_reason and (found := find_repeats(table, spectra)) is not None:
         is_kept, kept_rows = found
         draft.skipped[draft.repeat_reason] += int((~is_kept).sum())
-        table = table.filter(is_kept) if draft.is_dia else _merged(table, is_kept, kept_rows)
+        table = table.filter(is_kept) if draft.is_dia else merge_repeats(table, is_kept, kept_rows)
         scores, spectra = {key: values[is_kept] for key, values in scores.items()}, spectra[is_kept]
     table = _flagged(table)
     size, is_decoy = len(table), flags_of(table["is_decoy"])
@@ -77,7 +77,9 @@ def accept_psms(draft: Draft, name: str, source: str, fdr: float) -> tuple[pa.Ta
         rule, passes = f"{draft.q_value_name} at most {fdr:g}", q <= fdr
     elif competes and score_name:
         # A decoy wins a tie, or the order of the rows would decide the error rate.
-        set_aside[~_is_best(_paired(spectra, pools), score, set_aside == 0, is_decoy)] = _LOWER_RANK
+        set_aside[~best_of_each(paired(spectra, pools), score, set_aside == 0, is_decoy)] = (
+            _LOWER_RANK
+        )
         q = np.full(size, np.nan)
         for pool in np.unique(pools):
             rows = np.flatnonzero((pools == pool) & (set_aside == 0))
@@ -101,7 +103,7 @@ def accept_psms(draft: Draft, name: str, source: str, fdr: float) -> tuple[pa.Ta
     if (rows := np.flatnonzero(is_open & is_shared)).size:
         same = group(spectra[rows], encode(table["peptide"].take(rows))[0])[0]
         merit = np.where(passes[rows], score[rows], -np.inf)
-        is_best = _is_best(same, merit, np.ones(len(rows), bool), passes[rows])
+        is_best = best_of_each(same, merit, np.ones(len(rows), bool), passes[rows])
         set_aside[rows[~is_best]] = _REPEATED
 
     peps = [values for key, values in scores.items() if meanings.is_error_probability(key)]
@@ -120,9 +122,6 @@ def accept_psms(draft: Draft, name: str, source: str, fdr: float) -> tuple[pa.Ta
     return with_columns(table, accepted=passes & is_eligible(table)).select(PSMS.names), rule
 
 
-_NO_CONTROL = "all: with no q-values and no decoys, the file is taken as already filtered"
-
-
 def _flagged(table: pa.Table) -> pa.Table:
     """A row is a decoy or a contaminant by the tool's flag, or if all that it names are."""
     size, lists = len(table), table["proteins"]
@@ -138,66 +137,6 @@ def _flagged(table: pa.Table) -> pa.Table:
         is_decoy=flags_of(table["is_decoy"]) | (names_any & ~names_target),
         is_contaminant=flags_of(table["is_contaminant"]) | only_contaminants,
     )
-
-
-def _repeats(table: pa.Table, spectra: Indexes) -> tuple[Flags, Indexes] | None:
-    """Which row stands for each match, by its best q-value, and for each row the one that does."""
-    only_id = flags_of(table["spectrum"].is_null()) & flags_of(table["match_id"].is_valid())
-    spectra = np.where(only_id, 0, spectra + 1)
-    rows = np.flatnonzero(np.bincount(spectra)[spectra] > 1)
-    if not len(rows):
-        return None
-    columns = [encode(table[name].take(rows))[0] for name in ("match_id", "peptidoform")]
-    matches, everything = group(spectra[rows], *columns)[0], np.ones(len(rows), bool)
-    is_best = _is_best(matches, -numbers_of(table["engine_q_value"])[rows], everything, everything)
-    best_rows, kept_rows = np.empty(len(rows), np.int64), np.arange(len(table))
-    best_rows[matches[is_best]] = rows[is_best]
-    kept_rows[rows] = best_rows[matches]
-    return None if is_best.all() else (kept_rows == np.arange(len(table)), kept_rows)
-
-
-def _merged(table: pa.Table, is_kept: Flags, kept_rows: Indexes) -> pa.Table:
-    """Each kept row with the proteins of its repeats. It is a decoy if all of them are."""
-    size, new_rows = int(is_kept.sum()), (np.cumsum(is_kept) - 1)[kept_rows]
-    owners = new_rows[owners_in(table["proteins"])]
-    codes, names = encode(pc.list_flatten(table["proteins"]))
-    firsts = np.sort(group_nearly_sorted(owners * len(names) + codes)[1])
-    firsts = firsts[np.argsort(owners[firsts], kind="stable")]
-    return with_columns(
-        table.filter(is_kept),
-        proteins=list_array(owners[firsts], names.take(codes[firsts]), size),
-        is_decoy=~any_by(new_rows, ~flags_of(table["is_decoy"]), size),
-    )
-
-
-def _spectrum_numbers(table: pa.Table) -> Indexes:
-    """One number for each run and spectrum. A row that names none has a number to itself."""
-    spectra, distinct = encode(table["spectrum"])
-    if len(distinct) == len(table):
-        return spectra
-    if table["spectrum"].null_count:
-        is_unnamed = flags_of(table["spectrum"].is_null())
-        spectra = np.where(is_unnamed, len(distinct) + np.arange(len(table)), spectra)
-    return _paired(spectra, encode(table["run"])[0])
-
-
-def _paired(first: Indexes, second: Indexes) -> Indexes:
-    """A small number for each pair."""
-    keys = first * (second.max(initial=0) + 1) + second
-    return keys if keys.max(initial=0) < 4 * len(keys) else np.unique(keys, return_inverse=True)[1]
-
-
-def _is_best(groups: Indexes, merit: Floats, is_entered: Flags, wins_ties: Flags) -> Flags:
-    """One of each group's entered rows: the highest, and then the first."""
-    size = int(groups.max(initial=0)) + 1
-    if np.bincount(groups[is_entered], minlength=1).max() <= 1:
-        return is_entered
-    merit = np.where(is_entered & ~np.isnan(merit), merit, -np.inf)
-    is_top = is_entered & (merit == max_by(groups, merit, size)[groups])
-    tops = np.flatnonzero(is_top & (wins_ties | ~any_by(groups, is_top & wins_ties, size)[groups]))
-    is_best = np.zeros(len(groups), bool)
-    is_best[tops[group(groups[tops])[1]]] = True
-    return is_best
 
 
 def _ranked(

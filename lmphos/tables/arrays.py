@@ -30,6 +30,12 @@ def group(*codes: NDArray) -> tuple[Indexes, Indexes]:
     return numbers, np.flatnonzero(is_new)
 
 
+def paired(first: Indexes, second: Indexes) -> Indexes:
+    """A small number for each pair. Quicker than `group`, but numbers may be skipped."""
+    keys = first * (second.max(initial=0) + 1) + second
+    return keys if keys.max(initial=0) < 4 * len(keys) else np.unique(keys, return_inverse=True)[1]
+
+
 def expand(starts: NDArray, counts: NDArray) -> tuple[Indexes, Indexes]:
     """Each range's number and each of its indexes, for ranges given by start and length."""
     owners = np.repeat(np.arange(len(counts)), counts)

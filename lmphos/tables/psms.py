@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from lmphos.tables.arrays import Flags, flags_of, numbers_of, owners_in
+from lmphos.tables.arrays import Flags, Indexes, encode, flags_of, numbers_of, owners_in, paired
 
 DEFAULT_FDR = 0.01
 MAX_FALSE_LOCALIZATION_RATE = 0.01
@@ -57,6 +57,17 @@ PSMS = pa.schema(
 
 def count_phosphates(psms: pa.Table) -> NDArray[np.int32]:
     return psms["n_phosphates"].fill_null(0).to_numpy()
+
+
+def spectrum_numbers(table: pa.Table) -> Indexes:
+    """One number for each run and spectrum. A row that names none has a number to itself."""
+    spectra, distinct = encode(table["spectrum"])
+    if len(distinct) == len(table):
+        return spectra
+    if table["spectrum"].null_count:
+        is_unnamed = flags_of(table["spectrum"].is_null())
+        spectra = np.where(is_unnamed, len(distinct) + np.arange(len(table)), spectra)
+    return paired(spectra, encode(table["run"])[0])
 
 
 def is_eligible(psms: pa.Table) -> Flags:

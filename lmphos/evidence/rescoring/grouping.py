@@ -1,9 +1,9 @@
-"""The rows of each file, run or spectrum."""
+"""The rows of each file or run."""
 
 import numpy as np
 import pyarrow as pa
 
-from lmphos.tables.arrays import Indexes, encode, flags_of, group
+from lmphos.tables.arrays import Indexes
 
 
 def rows_by(codes: Indexes, n_groups: int = 0) -> list[Indexes]:
@@ -16,9 +16,3 @@ def take_rows(table: pa.Table, rows: Indexes) -> pa.Table:
     """For rising `rows`. Arrow's own `take` first joins all of a table's chunks."""
     span = table.slice(rows[0], rows[-1] - rows[0] + 1)
     return span if len(span) == len(rows) else span.take(rows - rows[0])
-
-
-def spectrum_numbers(psms: pa.Table) -> Indexes:
-    """From 0. A row that names no spectrum has one to itself."""
-    unnamed = np.arange(1, len(psms) + 1) * flags_of(psms["spectrum"].is_null())
-    return group(encode(psms["run"])[0], encode(psms["spectrum"])[0], unnamed)[0]

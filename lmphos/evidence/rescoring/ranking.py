@@ -9,12 +9,11 @@ import pyarrow.compute as pc
 
 from lmphos.evidence.rescoring.elution import elution_errors
 from lmphos.evidence.rescoring.features import design_matrix, engine_features, leaking
-from lmphos.evidence.rescoring.grouping import spectrum_numbers
 from lmphos.evidence.rescoring.learner import cross_validated_scores
 from lmphos.evidence.rescoring.prior import uniform_by_peptide
 from lmphos.tables.arrays import Flags, Floats, Indexes, flags_of, group, numbers_of
 from lmphos.tables.fdr import q_values
-from lmphos.tables.psms import count_phosphates, is_eligible
+from lmphos.tables.psms import count_phosphates, is_eligible, spectrum_numbers
 from lmphos.tables.results import FileSummary
 
 FEWEST_DECOYS = 100

@@ -1,0 +1,66 @@
+"""Rows of one file that share a spectrum: the best of them, and those that repeat a match."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lmphos.readers.peptides import group_nearly_sorted
+from lmphos.tables.arrays import (
+    Flags,
+    Floats,
+    Indexes,
+    any_by,
+    encode,
+    flags_of,
+    group,
+    list_array,
+    max_by,
+    numbers_of,
+    owners_in,
+    with_columns,
+)
+
+
+def find_repeats(table: pa.Table, spectra: Indexes) -> tuple[Flags, Indexes] | None:
+    """Which row stands for each match, by its best q-value, and for each row the one that does."""
+    only_id = flags_of(table["spectrum"].is_null()) & flags_of(table["match_id"].is_valid())
+    spectra = np.where(only_id, 0, spectra + 1)
+    rows = np.flatnonzero(np.bincount(spectra)[spectra] > 1)
+    if not len(rows):
+        return None
+    columns = [encode(table[name].take(rows))[0] for name in ("match_id", "peptidoform")]
+    matches, everything = group(spectra[rows], *columns)[0], np.ones(len(rows), bool)
+    is_best = best_of_each(
+        matches, -numbers_of(table["engine_q_value"])[rows], everything, everything
+    )
+    best_rows, kept_rows = np.empty(len(rows), np.int64), np.arange(len(table))
+    best_rows[matches[is_best]] = rows[is_best]
+    kept_rows[rows] = best_rows[matches]
+    return None if is_best.all() else (kept_rows == np.arange(len(table)), kept_rows)
+
+
+def merge_repeats(table: pa.Table, is_kept: Flags, kept_rows: Indexes) -> pa.Table:
+    """Each kept row with the proteins of its repeats. It is a decoy if all of them are."""
+    size, new_rows = int(is_kept.sum()), (np.cumsum(is_kept) - 1)[kept_rows]
+    owners = new_rows[owners_in(table["proteins"])]
+    codes, names = encode(pc.list_flatten(table["proteins"]))
+    firsts = np.sort(group_nearly_sorted(owners * len(names) + codes)[1])
+    firsts = firsts[np.argsort(owners[firsts], kind="stable")]
+    return with_columns(
+        table.filter(is_kept),
+        proteins=list_array(owners[firsts], names.take(codes[firsts]), size),
+        is_decoy=~any_by(new_rows, ~flags_of(table["is_decoy"]), size),
+    )
+
+
+def best_of_each(groups: Indexes, merit: Floats, is_entered: Flags, wins_ties: Flags) -> Flags:
+    """One of each group's entered rows: the highest, and then the first."""
+    size = int(groups.max(initial=0)) + 1
+    if np.bincount(groups[is_entered], minlength=1).max() <= 1:
+        return is_entered
+    merit = np.where(is_entered & ~np.isnan(merit), merit, -np.inf)
+    is_top = is_entered & (merit == max_by(groups, merit, size)[groups])
+    tops = np.flatnonzero(is_top & (wins_ties | ~any_by(groups, is_top & wins_ties, size)[groups]))
+    is_best = np.zeros(len(groups), bool)
+    is_best[tops[group(groups[tops])[1]]] = True
+    return is_best
