@@ -32,8 +32,8 @@ def locate_backbone(name: str, revision: str | None, model_folder: Path | None =
     except Exception as error:  # the hub client passes on the errors of its HTTP library
         model = model_folder.name if model_folder else "NAME"
         raise ModelError(
-            f"cannot download {name} ({type(error).__name__}): on a machine with a network, run "
-            f"`lmphos models download {model} -o DIR`, then pass `--model DIR` here"
+            f"cannot download {name} ({str(error)[:200] or type(error).__name__}); with no "
+            f"network, run `lmphos models download {model} -o DIR` elsewhere and pass `--model DIR`"
         ) from error
 
 
