@@ -16,6 +16,7 @@ from lmphos.readers.scores import Ranking
 from lmphos.readers.site_tables import position_lists, skip_other_residues
 from lmphos.tables.arrays import flags_of
 from lmphos.tables.cells import as_text, split_names
+from lmphos.tables.read_ahead import read_ahead
 from lmphos.tables.sheet import Rows, Sheet
 from lmphos.tables.text_columns import nth_items
 
@@ -125,7 +126,8 @@ def read_msstats(sheet: Sheet) -> Draft:
         sheet.require(_MSSTATS_ROLES[role], "give MSstats.csv as FragPipe wrote it")
     localizers = _localizers(sheet)
     draft = Draft(is_filtered=True, repeat_reason="fragment_row")
-    for batch in sheet.batches(_MSSTATS_ROLES | localizers):
+
+    def observed(batch: Rows) -> tuple[Rows, Peptides]:
         rows = draft.having(batch, "peptide")
         is_localized = np.zeros(len(rows), bool)
         for title in localizers:
@@ -139,6 +141,9 @@ def read_msstats(sheet: Sheet) -> Draft:
             is_transfer = np.zeros(len(rows), bool)
             is_transfer[np.flatnonzero(is_unscored)[marks.rows]] = True
             rows = draft.skip(rows, is_transfer, "match_between_runs")
+        return rows, _localized(parse_peptides(rows.text("peptide"), rows.fail), rows, localizers)
+
+    for rows, peptides in read_ahead(map(observed, sheet.batches(_MSSTATS_ROLES | localizers))):
         written = rows.text("peptide")
         charges = rows.integers("charge")
         precursors = pc.binary_join_element_wise(
@@ -146,7 +151,7 @@ def read_msstats(sheet: Sheet) -> Draft:
         )
         draft.add(
             rows,
-            _localized(parse_peptides(written, rows.fail), rows, localizers),
+            peptides,
             run=run_names(rows.text("run")),
             spectrum=precursors,
             charge=charges,
