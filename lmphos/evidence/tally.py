@@ -25,6 +25,7 @@ from lmphos.tables.arrays import (
     numbers_of,
 )
 from lmphos.tables.sites import MS_STATUSES, SITE_COLUMNS
+from lmphos.tables.text_columns import joined
 
 _CANDIDATE, _CLAIMED = 1, 2  # how well a PSM supports a site
 _CANDIDATES_AT_ONCE = 1_000_000
@@ -201,7 +202,7 @@ class Tally:
         table = self.sites.predictions.select(["protein", "residue", "position"])
         leaders, codes = np.unique(leader[leader >= 0], return_inverse=True)
         protein, residue, position = table.take(leaders).columns
-        names = pc.binary_join_element_wise(protein, ":", residue, position.cast(pa.string()), "")
+        names = joined(protein, ":", residue, position.cast(pa.string()))
         taken = np.zeros(self.size, np.int64)
         taken[leader >= 0] = codes
         return names.take(pa.array(taken, mask=leader < 0))

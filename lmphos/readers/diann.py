@@ -12,7 +12,7 @@ from lmphos.readers.notation import parse_peptides
 from lmphos.readers.peptides import Peptides, SiteValues
 from lmphos.tables.arrays import Floats
 from lmphos.tables.sheet import Rows, Sheet
-from lmphos.tables.text_columns import holds
+from lmphos.tables.text_columns import holds, joined
 
 _ROLES = {
     "peptide": ["Modified.Sequence"],
@@ -55,7 +55,7 @@ def read(sheet: Sheet) -> Draft:
             written = pc.replace_substring_regex(written, _CHANNEL, "")
         is_decoy = rows.flags("decoy")
         charges = rows.integers("charge")
-        precursors = pc.binary_join_element_wise(written, charges.cast(pa.string()), "")
+        precursors = joined(written, charges.cast(pa.string()))
         proteins = pc.coalesce(rows.text("proteins"), rows.text("group"))
         q_parts.append({title: rows.fractions(title) for title in titles})
         draft.add(

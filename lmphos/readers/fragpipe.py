@@ -18,7 +18,7 @@ from lmphos.tables.arrays import flags_of
 from lmphos.tables.cells import as_text, split_names
 from lmphos.tables.read_ahead import read_ahead
 from lmphos.tables.sheet import Rows, Sheet
-from lmphos.tables.text_columns import nth_items
+from lmphos.tables.text_columns import joined, nth_items
 
 _PSM_ROLES = {
     "spectrum": ["Spectrum"],
@@ -184,7 +184,7 @@ def read_sites(sheet: Sheet) -> Draft:
             rows.text("peptides"), r"(?:^|;)(?P<before>[A-Z]*)(?P<from_site>[sty][A-Z]*)(?:;|$)"
         )
         before, from_site = sole.flatten()
-        peptide = as_text(pc.utf8_upper(pc.binary_join_element_wise(before, from_site, "")))
+        peptide = as_text(pc.utf8_upper(joined(before, from_site)))
         draft.add_sites(
             rows,
             proteins=proteins,

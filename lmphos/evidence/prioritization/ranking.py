@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -32,10 +32,14 @@ _DECIMALS = 9
 _ROW_BITS = 0xFFFFFFFF
 
 
+@cache
+def _weights() -> dict[str, dict[str, float]]:
+    return json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
+
+
 def site_scores(sites: Landscape, targets: Targets) -> Floats:
     """A logistic model of whether a second experiment reports the site. 0 with no peptide."""
-    record = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
-    weights = record["with_evidence" if sites.has_evidence else "predictions_alone"]
+    weights = _weights()["with_evidence" if sites.has_evidence else "predictions_alone"]
     logit = np.full(len(sites.probability), weights["intercept"])
     for name, values in site_features(sites):
         logit += weights[name] * values
