@@ -5,3 +5,7 @@ DEFAULT_BACKBONE = "esm2-150m"
 ORGANISMS = ("human", "plant", "yeast")
 DEVICES = ("auto", "cpu", "cuda")
 PRECISIONS = ("auto", "fp32", "bf16")
+VERBS = (
+    *("run", "predict", "read", "rescore", "merge", "prioritize", "report"),
+    *("train", "evaluate", "models"),
+)

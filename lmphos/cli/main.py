@@ -12,10 +12,9 @@ from typing import Any, NoReturn
 
 import click
 
+from lmphos.choices import VERBS
 from lmphos.errors import LmphosError, OutputError
 from lmphos.version import __version__
-
-_VERBS = "run predict read rescore merge prioritize report train evaluate models".split()  # noqa: SIM905
 
 
 @contextmanager
@@ -32,10 +31,10 @@ class _Verbs(click.Group):
     """Each verb is the command of that name in the module of that name."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return _VERBS
+        return list(VERBS)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        if name not in _VERBS:
+        if name not in VERBS:
             return None
         return getattr(importlib.import_module(f"lmphos.cli.{name}"), name)
 
