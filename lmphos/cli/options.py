@@ -45,9 +45,18 @@ def output_option(what: str) -> Decorator:
     return click.option("-o", "--output", required=True, metavar="PATH", help=what)
 
 
-fasta_option = click.option(
-    "--fasta", required=True, metavar="FASTA", help="The proteins that were searched."
-)
+def fasta_files(help: str, required: bool = False) -> Decorator:
+    return click.option(
+        "--fasta",
+        required=required,
+        multiple=True,
+        callback=lambda _context, _option, paths: list(paths) or None,
+        metavar="FASTA",
+        help=f"{help} Repeat it for several files.",
+    )
+
+
+fasta_option = fasta_files("The proteins that were searched.", required=True)
 
 predictions_option = click.option(
     "--predictions",
@@ -87,5 +96,5 @@ model_options = together(
 
 labels_arguments = together(
     click.argument("labels"),
-    click.option("--fasta", metavar="FASTA", help="The sequences, where LABELS lists only sites."),
+    fasta_files("The sequences, where LABELS lists only sites."),
 )

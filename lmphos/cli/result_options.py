@@ -6,8 +6,9 @@ from lmphos.cli.options import Decorator, choice, together
 
 # As in `readers.formats`, which is too slow to import for `--help`.
 FORMATS = (
-    *("mztab", "mzidentml", "pepxml", "qpx", "generic", "sage", "spectronaut", "diann"),
-    *("maxquant-sites", "maxquant", "fragpipe", "fragpipe-sites", "msstats"),
+    *("mztab", "mzidentml", "pepxml", "qpx", "generic", "sage", "spectronaut"),
+    *("diann-site-report", "diann-site-matrix", "diann-matrix", "diann"),
+    *("maxquant-sites", "maxquant-peptides", "maxquant", "fragpipe", "fragpipe-sites", "msstats"),
     *("proteome-discoverer", "percolator", "pin", "sites"),
 )
 
@@ -27,6 +28,17 @@ result_options = together(
         "--fdr",
         type=click.FloatRange(0, 1, min_open=True),
         help="The largest q-value to accept.  [default: 0.01, or a psms.parquet's own]",
+    ),
+    click.option(
+        "--decoy-prefix",
+        metavar="TEXT",
+        help="What the names of decoy proteins start with, where that is no usual mark.",
+    ),
+    click.option(
+        "--filtered",
+        is_flag=True,
+        help="Vouch that files with scores, and neither q-values nor decoys, hold accepted "
+        "matches only.",
     ),
 )
 

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from lmphos.errors import InputError
 from lmphos.evidence.peptide_sites import PeptideSites
 from lmphos.tables.arrays import Flags, Floats, Indexes, expand, flags_of, numbers_of, owners_in
-from lmphos.tables.psms import count_phosphates, passes_localization_score
+from lmphos.tables.psms import count_phosphates, fails_localization_score, passes_localization_score
 
 MAX_CANDIDATES = 500
 _PSMS_AT_ONCE = 200_000
@@ -24,6 +26,8 @@ class Candidates:
     first: Indexes
     count: Indexes
     n_phosphates: Indexes
+    has_other_places: Flags  # the search allowed a phosphate on another of its residues
+    is_placement: Flags  # its one probability is that of all its phosphates together
     # For each candidate
     psm: NDArray[np.int32]
     site: NDArray[np.int32]  # the peptide site
@@ -31,13 +35,16 @@ class Candidates:
     assigned: Flags
     listed: Flags  # the file counts it among the possible sites
     passes: Flags  # a score that is no probability counts as localized
+    fails: Flags  # such a score is given, and falls short
 
     @classmethod
     def of(cls, psms: pa.Table, sites: PeptideSites) -> "Candidates":
         layout, entry = sites.layout, sites.mapping.entry
         counts = layout.counts
         n_phosphates = np.minimum(count_phosphates(psms), counts[entry])
-        count = np.where(n_phosphates > 0, counts[entry], 0)
+        # A PSM whose phosphate was put on another residue may have candidates all the same.
+        is_listed = pc.list_value_length(psms["candidates"]).fill_null(0).to_numpy() > 0
+        count = np.where((n_phosphates > 0) | is_listed, counts[entry], 0)
         if count.max(initial=0) > MAX_CANDIDATES:
             row = psms.slice(count.argmax(), 1).to_pylist()[0]
             raise InputError(
@@ -47,7 +54,7 @@ class Candidates:
         first, first_site = np.cumsum(count) - count, (np.cumsum(counts) - counts)[entry]
         psm, site = (part.astype(np.int32) for part in expand(first_site, count))
         probability = np.full(len(psm), np.nan)
-        assigned, listed, passes = np.zeros((3, len(psm)), bool)
+        assigned, listed, passes, fails = np.zeros((4, len(psm)), bool)
 
         site_at = np.full(len(layout.text), -1)
         site_at[layout.offsets] = np.arange(len(sites))
@@ -64,8 +71,20 @@ class Candidates:
             assigned[slots] = flags_of(given.field("assigned"))[kept]
             listed[slots] = True
             passes[slots] = passes_localization_score(pa.table(batch))[kept]
+            fails[slots] = fails_localization_score(pa.table(batch))[kept]
             done += len(chunk)
-        return cls(first, count, n_phosphates, psm, site, probability, assigned, listed, passes)
+        return cls(
+            *(first, count, n_phosphates),
+            numbers_of(psms["n_other_places"]) > 0,
+            flags_of(pc.equal(psms["localization_kind"], "placement")),
+            *(psm, site, probability, assigned, listed, passes, fails),
+        )
+
+    @cached_property
+    def is_only_place(self) -> Flags:
+        """For each candidate: the sequence alone settles it, and the tool gave no number against."""
+        is_full = (self.count == self.n_phosphates) & ~self.has_other_places
+        return is_full[self.psm] & np.isnan(self.probability) & ~self.fails
 
     def blocks(self) -> Iterator[tuple[int, Indexes, Indexes]]:
         """For each shape of PSM: its phosphates, its PSMs, and their candidates, a column each."""

@@ -31,6 +31,7 @@ COELUTION_SECONDS = 30
 _TIE_RATIO = (1 - CONFIDENT) / CONFIDENT
 _PRIOR_SHARE = 0.5  # the most that keeps an even tie below CONFIDENT
 _COELUTION_LOG_ODDS = 5
+_SLACK = 0.05  # of rounded probabilities, in their sum
 
 
 @dataclass(frozen=True)
@@ -92,15 +93,21 @@ def localize(psms: pa.Table, mapping: Mapping, predictions: pa.Table) -> Localiz
         site, assigned = candidates.site[slots], candidates.assigned[slots]
         log_prior = prior.log_odds[site] + np.log(factors)[source[rows], sites.residue[site]]
         view, scored = _complete(candidates, slots, k)
+        is_partial = _is_partial(candidates, rows, slots, k)
+        view[:, is_partial] = _as_given(candidates, slots[:, is_partial])
         result = view.copy()
-        if k < len(slots):
+        if k == len(slots):
+            # The sequence alone cannot say how likely a site is beside an H or a decoy residue.
+            is_open = ~candidates.is_only_place[slots] & ~candidates.passes[slots] & ~scored
+            result[is_open] = 1 - _PRIOR_SHARE / 2
+        elif k:
             result[:, ~scored] = _beside_engine(
                 view[:, ~scored], log_prior[:, ~scored], candidates.passes[slots[:, ~scored]], k
             )
             ordered = np.sort(view, axis=0)
             last_in, first_out = ordered[-k], ordered[-k - 1]
             clear = last_in >= CONFIDENT
-            tied = scored & ~clear & (first_out > _TIE_RATIO * last_in)
+            tied = scored & ~is_partial & ~clear & (first_out > _TIE_RATIO * last_in)
             peers = group(run[rows], mapping.sequence[mapping.entry[rows]])[0]
             witnesses = scored & clear & accepted[rows]
             support = _coeluting(view, peers, seconds[rows], witnesses, tied)
@@ -108,7 +115,8 @@ def localize(psms: pa.Table, mapping: Mapping, predictions: pa.Table) -> Localiz
                 view[:, tied], log_prior[:, tied] + _COELUTION_LOG_ODDS * support, k
             )
         spectrum[slots], posterior[slots] = view, result
-        placed[slots] = best_sites(result, k, assigned)
+        stays = is_partial & (assigned.sum(axis=0) == k)
+        placed[slots] = np.where(stays, assigned, best_sites(result, k, assigned))
         prior_choice[slots] = best_sites(log_prior, k, assigned)
     by_source = dict(zip(sources.to_pylist(), factors, strict=True))
     return Localization(sites, candidates, by_source, spectrum, posterior, placed, prior_choice)
@@ -117,8 +125,7 @@ def localize(psms: pa.Table, mapping: Mapping, predictions: pa.Table) -> Localiz
 def _residue_factors(
     candidates: Candidates, prior: Prior, accepted: Flags, source: Indexes, n_sources: int
 ) -> Floats:
-    only_place = (candidates.count == candidates.n_phosphates)[candidates.psm]
-    confident = only_place | candidates.passes | (candidates.probability >= CONFIDENT)
+    confident = candidates.is_only_place | candidates.passes | (candidates.probability >= CONFIDENT)
     confident &= accepted[candidates.psm]
     pairs = np.unique(source[candidates.psm[confident]] << 32 | candidates.site[confident])
     parts = np.split(pairs & 0xFFFFFFFF, np.searchsorted(pairs >> 32, np.arange(1, n_sources)))
@@ -138,7 +145,31 @@ def _complete(candidates: Candidates, slots: Indexes, k: int) -> tuple[Floats, F
         room = (1 - view) * open_sites
         lacking = np.maximum(k - view.sum(axis=0), 0)
         view += room * np.minimum(lacking / np.maximum(room.sum(axis=0), 1e-300), 1)
-    return view * (k / view.sum(axis=0)), scored
+    return view * (k / np.maximum(view.sum(axis=0), 1e-300)), scored
+
+
+def _is_partial(candidates: Candidates, rows: Indexes, slots: Indexes, k: int) -> Flags:
+    """For each PSM: its numbers are not those of k phosphates shared among its S, T and Y."""
+    given = candidates.probability[slots]
+    is_whole = ~np.isnan(given).any(axis=0)
+    is_off = (np.abs(np.nansum(given, axis=0) - k) > _SLACK) & ~np.isnan(given).all(axis=0)
+    has_no_room = (k == len(slots)) & is_whole
+    return candidates.is_placement[rows] | (
+        is_off & (candidates.has_other_places[rows] | has_no_room | (k == 0))
+    )
+
+
+def _as_given(candidates: Candidates, slots: Indexes) -> Floats:
+    """Sites with no number share the doubt about a placement, and otherwise get nothing."""
+    given, assigned = candidates.probability[slots], candidates.assigned[slots]
+    is_free = np.isnan(given) & ~assigned
+    doubt = 1 - np.where(np.isnan(given), 1, given).min(axis=0, initial=1)
+    share = (
+        doubt
+        * candidates.is_placement[candidates.psm[slots[0]]]
+        / np.maximum(is_free.sum(axis=0), 1)
+    )
+    return np.where(is_free, share, np.nan_to_num(given, nan=1))
 
 
 def _beside_engine(view: Floats, log_prior: Floats, passes: Flags, k: int) -> Floats:

@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.evidence.calls import LOCALIZED, call_candidates
+from lmphos.evidence.calls import COVERED, LOCALIZED, call_candidates
 from lmphos.evidence.localization import localize
 from lmphos.evidence.mapped_results import MappedResults
 from lmphos.evidence.site_errors import error_probabilities
 from lmphos.evidence.tally import Identifications, Tally
 from lmphos.proteins.sites import SITE_RESIDUES
 from lmphos.tables.arrays import Flags, flags_of, max_by, nullable, numbers_of
-from lmphos.tables.psms import count_phosphates
+from lmphos.tables.psms import TOOL_FDR, count_phosphates
 from lmphos.tables.results import Results
 from lmphos.tables.sites import EVIDENCE
 
@@ -76,13 +76,9 @@ class Merged:
     def leading_sites(self) -> pa.Table:
         """`source_row` of each placed site row, and the row of `sites` for its leading protein."""
         listed = self.mapped.listed
-        rows, first = np.unique(listed.row, return_index=True)
-        return pa.table(
-            {
-                "source_row": listed.rows["source_row"].take(rows),
-                "site": self._tally.listed_row[first],
-            }
-        )
+        source_rows = listed.rows["source_row"].to_numpy()[listed.row]
+        rows, first = np.unique(source_rows, return_index=True)
+        return pa.table({"source_row": rows, "site": self._tally.listed_row[first]})
 
     def evidence(self) -> Iterator[pa.Table]:
         """In parts: a peptide that thousands of proteins share has rows for each of them."""
@@ -119,15 +115,16 @@ class Merged:
         tally, listed = self._tally, self.mapped.listed
         rows = listed.rows.take(listed.row)
         names = ("source", "source_row", "run", "peptide", "offset", "n_phosphates")
+        is_site = (tally.listed_status > COVERED) & ~flags_of(rows["is_candidate"])
         return self._evidence_rows(
             tally.listed_row,
             **{name: rows[name] for name in names},
             spectrum=pa.nulls(len(rows)),
             ms_probability=rows["probability"],
             posterior=rows["probability"],
-            assigned=np.ones(len(rows), bool),
+            assigned=is_site,
             localized=tally.listed_status == LOCALIZED,
-            placed=np.ones(len(rows), bool),
+            placed=is_site,
             prior_choice=pa.nulls(len(rows)),
             shared=listed.shared[listed.row],
         )
@@ -139,29 +136,30 @@ class Merged:
 
 
 def _identifications(mapped: MappedResults) -> Identifications:
-    """A file holds as many wrong phosphopeptide PSMs as its worst q-value or its decoys imply."""
-    results, psms, file = mapped.results, mapped.psms, mapped.psm_file
-    n_files = len(results.files)
+    """A search holds as many wrong phosphopeptide PSMs as its worst q-value or its decoys imply."""
+    results, psms = mapped.results, mapped.psms
+    search, n_searches = results.search_numbers(psms), len(results.searches)
     q_values = numbers_of(psms["q_value"])
     phospho = count_phosphates(psms) > 0
     peps = numbers_of(psms["engine_pep"])
-    # A table that gives neither was filtered at some rate from 0 to the FDR.
-    assumed = np.where(np.isnan(peps), results.fdr / 2, results.fdr)
-    worst = max_by(file, np.where(np.isnan(q_values), assumed, q_values), n_files)
+    # A table that gives neither was filtered at some rate up to the usual one. The rate that the
+    # user asks for has changed nothing in it.
+    assumed = np.where(np.isnan(peps), TOOL_FDR / 2, TOOL_FDR)
+    worst = max_by(search, np.where(np.isnan(q_values), assumed, q_values), n_searches)
 
     decoys = results.psms.select(["source", "q_value", "n_phosphates", "set_aside"])
     decoys = decoys.filter(results.psms["is_decoy"])
     decoys = decoys.filter((pc.field("n_phosphates") > 0) & pc.field("set_aside").is_null())
-    decoy_file = mapped.files_of(decoys)
-    passed = numbers_of(decoys["q_value"]) <= worst[decoy_file]
+    decoy_search = results.search_numbers(decoys)
+    passed = numbers_of(decoys["q_value"]) <= worst[decoy_search]
     n_false = np.fmax(
-        worst * np.bincount(file[phospho], minlength=n_files),
-        np.bincount(decoy_file[passed], minlength=n_files),
+        worst * np.bincount(search[phospho], minlength=n_searches),
+        np.bincount(decoy_search[passed], minlength=n_searches),
     )
     errors = np.where(np.isnan(peps), assumed, peps)
     ranked = np.flatnonzero(phospho & ~np.isnan(q_values))
-    ranked = ranked[np.argsort(file[ranked], kind="stable")]
-    for rows in np.split(ranked, np.flatnonzero(np.diff(file[ranked])) + 1):
+    ranked = ranked[np.argsort(search[ranked], kind="stable")]
+    for rows in np.split(ranked, np.flatnonzero(np.diff(search[ranked])) + 1):
         if len(rows):
             errors[rows] = error_probabilities(q_values[rows])
     rescued = np.zeros(len(psms), bool)
@@ -171,10 +169,8 @@ def _identifications(mapped: MappedResults) -> Identifications:
 
 
 def _coverage_known(mapped: MappedResults) -> Flags:
-    """For each protein: whether every file with evidence on it lists all that it identified."""
-    mapping, listed = mapped.mapping, mapped.listed
-    hides = np.array([not file.shows_coverage for file in mapped.results.files], bool)
-    known = np.ones(len(mapping.proteome.proteins), bool)
-    known[mapping.proteins_of(hides[mapped.psm_file])] = False
-    known[listed.protein] = False
+    """For each protein: whether some file with evidence on it lists all that it identified."""
+    shows = np.array([file.shows_coverage for file in mapped.results.files], bool)
+    known = np.zeros(len(mapped.mapping.proteome.proteins), bool)
+    known[mapped.mapping.proteins_of(shows[mapped.psm_file])] = True
     return known

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.evidence import site_errors
-from lmphos.evidence.calls import AMBIGUOUS, COVERED, LOCALIZED, UNSCORED, Calls, reaches
+from lmphos.evidence.calls import COVERED, LOCALIZED, Calls, call_site_rows
 from lmphos.evidence.localization import Localization
 from lmphos.evidence.site_groups import group_leaders
 from lmphos.evidence.site_tables import PlacedSites
@@ -56,11 +56,8 @@ class Tally:
         self.size = len(self.sites.predictions)
         self.listed_row = self.sites.index.find(listed.protein, listed.position)
         self.listed_probability = numbers_of(listed.rows["probability"])[listed.row]
-        self.listed_status = np.select(
-            [np.isnan(self.listed_probability), reaches(self.listed_probability, min_localization)],
-            [UNSCORED, LOCALIZED],
-            AMBIGUOUS,
-        )
+        self.listed_status = call_site_rows(listed.rows, min_localization)[listed.row]
+        self._is_listed_site = self.listed_status > COVERED
         self._n_links = np.bincount(self.sites.site, minlength=len(self.sites))
 
     def columns(self, trust: Identifications, coverage_known: Flags) -> pa.Table:
@@ -79,7 +76,8 @@ class Tally:
 
         level = np.where(calls.claimed, np.int8(_CLAIMED), calls.status > COVERED)
         # A site is rescued if its best level of support comes from rescued PSMs alone.
-        support = self._best(2 * level + ~trust.rescued[candidates.psm], 2 * _CLAIMED + 1)
+        listed_level = _CLAIMED * self._is_listed_site
+        support = self._best(2 * level + ~trust.rescued[candidates.psm], 2 * listed_level + 1)
         shared, leader = self._groups(level, support // 2)
         errors = self._errors(trust, level)
         errors[status <= COVERED] = np.nan
@@ -145,11 +143,10 @@ class Tally:
         site = sites.site[supports]
         # Files may name different proteins for one peptide: it is still one piece of evidence.
         support = group(mapping.sequence[layout.owners[site]], layout.positions[site])[0]
-        support = np.r_[support, len(site) + self.listed.row]
-        row = np.r_[sites.row[supports], self.listed_row]
-        fits_others = np.r_[
-            mapping.shared[layout.owners[site]], self.listed.shared[self.listed.row]
-        ]
+        listed = self.listed.row[self._is_listed_site]
+        support = np.r_[support, len(site) + self.listed.observation[listed]]
+        row = np.r_[sites.row[supports], self.listed_row[self._is_listed_site]]
+        fits_others = np.r_[mapping.shared[layout.owners[site]], self.listed.shared[listed]]
         shared = any_by(row, fits_others, self.size) & ~any_by(row, ~fits_others, self.size)
         return shared, group_leaders(support, row, shared)
 
@@ -160,7 +157,7 @@ class Tally:
         occupied only when its neighbour is. The best of those estimates stands.
         """
         candidates, mapping, spectrum = self.candidates, self.sites.mapping, self.found.spectrum
-        counted = np.flatnonzero(candidates.n_phosphates > 0)
+        counted = np.flatnonzero(candidates.count > 0)
         peptide, firsts = group(mapping.sequence[mapping.entry], candidates.n_phosphates)
         wrong_peptide = site_errors.identification_errors(
             peptide[counted], trust.errors[counted], trust.n_false, len(firsts)
@@ -173,15 +170,16 @@ class Tally:
         likelihoods = np.zeros((site_errors.N_SHARES, len(owner)))
         best, supports = np.full(len(owner), np.nan), np.zeros(len(owner), bool)
         shift = starts[form] - candidates.first
-        only_place = candidates.count == candidates.n_phosphates
         for start in range(0, len(level), _CANDIDATES_AT_ONCE):
             part = self.calls.has_probability[start : start + _CANDIDATES_AT_ONCE]
             slots = start + np.flatnonzero(part)
             psm, given = candidates.psm[slots], candidates.probability[slots]
-            probability = np.where(only_place[psm] | np.isnan(given), spectrum[slots], given)
+            probability = np.where(np.isnan(given), spectrum[slots], given)
             site_errors.add_spectra(likelihoods, shift[psm] + slots, probability)
             np.fmax.at(best, shift[psm] + slots, probability)
-            supports[(shift[psm] + slots)[level[slots] > 0]] = True
+            # What is left over for a site with no number may count against it, and never for it.
+            is_shown = ~np.isnan(given) | candidates.is_only_place[slots]
+            supports[(shift[psm] + slots)[(level[slots] > 0) & is_shown]] = True
 
         unit, row = self.rows_of(candidates.site[example])
         kept = any_by(row, supports[unit], self.size)[row]

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from lmphos.evidence.rescoring.elution import scan_numbers
 from lmphos.exports.text import Column, cells, write_lines
+from lmphos.readers.exported import localization_words
 from lmphos.tables.arrays import encode, expand, flags_of, join, numbers_of
 from lmphos.tables.stored import PathLike
 from lmphos.tables.text_columns import joined
@@ -71,6 +72,10 @@ def write_mztab(psms: pa.Table, destination: PathLike) -> None:
         "opt_global_lmphos_prior": psms["prior"],
         "opt_global_lmphos_moved": psms["moved"],
         "opt_global_lmphos_as_reported": psms["peptidoform"],
+        # The standard's columns have our placement. These have all that the engine said.
+        "opt_global_lmphos_localization": localization_words(psms),
+        "opt_global_lmphos_spectrum": psms["spectrum"],
+        "opt_global_lmphos_pep": psms["engine_pep"],
     }
     # The format has a row for each protein of a PSM.
     names = pa.concat_arrays([*pc.list_flatten(psms["proteins"]).chunks, pa.nulls(1, pa.string())])

@@ -7,14 +7,15 @@ import pyarrow.compute as pc
 from lmphos.evidence.rescoring.elution import scan_numbers
 from lmphos.evidence.rescoring.features import OWN_PREFIX, engine_features
 from lmphos.exports.text import Column, cells, write_lines
-from lmphos.tables.arrays import Floats, flags_of, group, numbers_of
+from lmphos.readers.exported import IN_IDENTIFIER, localization_words
+from lmphos.tables.arrays import Floats, Indexes, flags_of, group, numbers_of
 from lmphos.tables.psms import count_phosphates, spectrum_numbers
 from lmphos.tables.stored import PathLike
 from lmphos.tables.text_columns import joined
 
 
 def write_pin(psms: pa.Table, destination: PathLike, original: pa.Table | None = None) -> None:
-    """Write one file's rescored PSMs. `original` holds its cells, if it was a pin itself."""
+    """Write one search's rescored PSMs. `original` holds its cells, if it was one pin itself."""
     if original is None:
         columns = _from_table(psms)
     else:
@@ -34,7 +35,6 @@ def write_pin(psms: pa.Table, destination: PathLike, original: pa.Table | None =
 
 
 def _from_table(psms: pa.Table) -> dict[str, Column]:
-    numbers = np.arange(1, len(psms) + 1)
     scans = scan_numbers(psms["spectrum"])
     # Percolator lets the rows of a ScanNr compete, so two runs' spectra must not share one.
     spectra = group(spectrum_numbers(psms))[0]
@@ -49,9 +49,7 @@ def _from_table(psms: pa.Table) -> dict[str, Column]:
     names = pa.ListArray.from_arrays(proteins.offsets, cells(proteins.values, "unknown"))
     listed = pc.binary_join(names, "\t")
     return {
-        "SpecId": joined(
-            cells(psms["run"], "run"), "_", cells(psms["spectrum"], ""), "_", cells(numbers)
-        ),
+        "SpecId": _identifiers(psms, scans, spectra),
         "Label": cells(np.where(flags_of(psms["is_decoy"]), -1, 1)),
         "ScanNr": cells(scans.astype(np.int64)),
         **{
@@ -62,6 +60,19 @@ def _from_table(psms: pa.Table) -> dict[str, Column]:
         "Peptide": joined("-.", cells(psms["peptidoform"], ""), ".-"),
         "Proteins": pc.if_else(pc.equal(listed, ""), "unknown", listed),
     }
+
+
+def _identifiers(psms: pa.Table, scans: Floats, spectra: Indexes) -> Column:
+    """As Comet's: the run, scan, charge and hit. Percolator hands them on, localization and all."""
+    order = np.argsort(spectra, kind="stable")
+    hits = np.empty(len(psms), np.int64)
+    hits[order] = np.arange(len(psms)) - np.searchsorted(spectra[order], spectra[order]) + 1
+    parts = cells(psms["run"], "run"), cells(scans.astype(np.int64)), cells(psms["charge"], "0")
+    identifiers = pc.binary_join_element_wise(*parts, cells(hits), "_")
+    is_plain = psms["localization_kind"].null_count == len(psms)
+    if is_plain and not (numbers_of(psms["n_other_places"]) > 0).any():
+        return identifiers
+    return joined(identifiers, IN_IDENTIFIER, localization_words(psms))
 
 
 def _filled(values: Floats) -> Floats:

@@ -13,6 +13,8 @@ from lmphos.tables.arrays import Flags
 
 _MARK = re.compile(DECOY_NAME)
 _ISOFORM_OR_VERSION = re.compile(r"[.\-]\d+$")
+# As UniProt, Ensembl and NCBI write it
+_GENE = re.compile(r"(?:(?:^|\s)(?:GN=|gene_symbol:)|\[gene=)([^\s\]]+)")
 _DATABASES = {"", "sp", "tr", "gi", "ref", "gb", "emb", "dbj", "pdb", "lcl", "gnl", "generic"}
 
 
@@ -55,6 +57,23 @@ class NameIndex:
         if set(own).isdisjoint(spellings) and (names_a_variant or is_an_isoform):
             return -1
         return found[0]
+
+    def find_gene(self, written: str) -> Sequence[int]:
+        """Letter case decides only between two spellings, as of a human and a mouse gene."""
+        spellings = self._genes.get(written.lower(), {})
+        return spellings.get(written) or [n for numbers in spellings.values() for n in numbers]
+
+    @property
+    def has_genes(self) -> bool:
+        return bool(self._genes)
+
+    @cached_property
+    def _genes(self) -> dict[str, dict[str, list[int]]]:
+        genes: dict[str, dict[str, list[int]]] = defaultdict(dict)
+        for number in np.flatnonzero(self._among).tolist():
+            if found := _GENE.search(self._proteome.proteins[number].description):
+                genes[found[1].lower()].setdefault(found[1], []).append(number)
+        return dict(genes)
 
     @cached_property
     def _spellings(self) -> tuple[dict[str, list[int]], dict[str, list[int]]]:

@@ -43,10 +43,9 @@ def split_records(lines: Iterable[str], name: str) -> Iterator[Record]:
         elif not line or line[0] in ";#":
             pass
         elif header is None:
-            hint = "; save it as UTF-8, not UTF-16" if line.startswith("\ufffd\ufffd>\0") else ""
             raise InputError(
                 f"{name}, line {number}: not FASTA: expected a header that starts with '>', "
-                f"found {line[:30]!r}{hint}"
+                f"found {line[:30]!r}"
             )
         else:
             if not (line.isalpha() and line.isascii()):

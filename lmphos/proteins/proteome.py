@@ -7,11 +7,11 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -20,7 +20,13 @@ import pyarrow as pa
 from lmphos.errors import InputError
 from lmphos.proteins.census import take_census
 from lmphos.proteins.fasta import Record, make_record, read_lines, split_records, to_protein
-from lmphos.proteins.marks import CONTAMINANT_NAME, DECOY_NAME, has_mark, with_rearranged_twins
+from lmphos.proteins.marks import (
+    CONTAMINANT_NAME,
+    DECOY_NAME,
+    has_mark,
+    has_prefix,
+    with_rearranged_twins,
+)
 from lmphos.proteins.protein import Protein
 from lmphos.tables.arrays import Flags
 from lmphos.tables.provenance import file_sha256
@@ -30,11 +36,11 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# A path or "-"; FASTA text; {name: sequence}; (name, sequence) pairs; or a DataFrame with the
-# columns `protein` and `sequence`.
+# A path or "-", or a list of them; FASTA text; {name: sequence}; (name, sequence) pairs; or a
+# DataFrame with the columns `protein` and `sequence`.
 FastaSource: TypeAlias = (
     "str | os.PathLike[str] | Mapping[str, str] | Iterable[tuple[str, str]] | pd.DataFrame"
-    " | Proteome"
+    " | Sequence[str | os.PathLike[str]] | Proteome"
 )
 _IN_MEMORY = "the proteins in memory"
 
@@ -42,13 +48,22 @@ _IN_MEMORY = "the proteins in memory"
 class ProteinStream:
     """Proteins that can be read any number of times. All are checked before the first is given."""
 
-    def __init__(self, name: str, sha256: str, records: Callable[[], Iterable[Record]]) -> None:
+    def __init__(self, files: Mapping[str, str], records: Callable[[], Iterable[Record]]) -> None:
+        """`files` has the SHA-256 of each, by its name."""
         self._records = records
+        name = " and ".join(files)
         self.census = take_census(records, name)
         for note, count in self.census.notes.items():
             log.warning("%s: %s: %s", name, note, f"{count:,}")
         # The entry for a table's `inputs`.
-        self.origin = {"name": Path(name).name, "sha256": sha256, **self.census.notes}
+        each = [{"name": Path(path).name, "sha256": sha256} for path, sha256 in files.items()]
+        self.origin: dict[str, Any] = each[0] | self.census.notes
+        if len(each) > 1:
+            self.origin |= {
+                "name": " and ".join(file["name"] for file in each),
+                "sha256": hashlib.sha256("".join(files.values()).encode()).hexdigest(),
+                "files": each,
+            }
 
     def __iter__(self) -> Iterator[Protein]:
         return self.among(self.census.kept)
@@ -65,10 +80,25 @@ class Proteome:
     proteins: list[Protein] = field(repr=False)
     index: dict[str, int] = field(repr=False)  # from a name to its place in `proteins`
     origin: dict[str, Any]  # the entry for a table's `inputs`
+    named_prefixes: frozenset[str] = frozenset()  # of decoys, as the user gave them
+
+    def with_decoy_prefixes(self, prefixes: Iterable[str]) -> "Proteome":
+        named = self.named_prefixes.union(prefixes)
+        return self if named == self.named_prefixes else replace(self, named_prefixes=named)
 
     @cached_property
+    def _decoys(self) -> tuple[Flags, set[str]]:
+        marked = has_mark(self.names, DECOY_NAME) | has_prefix(self.names, self.named_prefixes)
+        return with_rearranged_twins(marked, self.proteins, self.index)
+
+    @property
     def is_decoy(self) -> Flags:
-        return with_rearranged_twins(has_mark(self.names, DECOY_NAME), self.proteins, self.index)
+        return self._decoys[0]
+
+    @property
+    def found_prefixes(self) -> set[str]:
+        """Of decoys with no usual mark, which their sequences give away."""
+        return self._decoys[1]
 
     @cached_property
     def is_contaminant(self) -> Flags:
@@ -98,18 +128,30 @@ def open_proteins(source: FastaSource, hold: bool = False) -> Iterator[ProteinSt
     if isinstance(source, str) and source.lstrip("\ufeff \r\n").startswith(">"):
         lines = io.StringIO(source, newline=None)
         yield _held(list(split_records(lines, _IN_MEMORY)))
-    elif isinstance(source, str | os.PathLike):
-        name = "standard input" if source == "-" else str(source)
-        with _rereadable(source) as path:
+    elif paths := _paths_in(source):
+        with ExitStack() as stack:
+            files = {
+                "standard input" if given == "-" else str(given): stack.enter_context(
+                    _rereadable(given)
+                )
+                for given in dict.fromkeys(paths)
+            }
 
             def records() -> Iterator[Record]:
-                return split_records(read_lines(path, name), name)
+                return chain.from_iterable(
+                    split_records(read_lines(path, name), name) for name, path in files.items()
+                )
 
             again = list(records()).__iter__ if hold else records
-            yield ProteinStream(name, file_sha256(path), again)
+            yield ProteinStream({name: file_sha256(path) for name, path in files.items()}, again)
     else:
         pairs = enumerate(_pairs(source), start=1)
         yield _held([make_record(f"{_IN_MEMORY}, record {n}", *pair) for n, pair in pairs])
+
+
+def _paths_in(source: Any) -> Sequence[str | os.PathLike[str]]:
+    items = source if isinstance(source, list | tuple) else [source]
+    return items if all(isinstance(item, str | os.PathLike) for item in items) else []
 
 
 def _pairs(source: Any) -> Iterable[tuple[str, str]]:
@@ -129,7 +171,7 @@ def _held(records: list[Record]) -> ProteinStream:
     digest = hashlib.sha256()
     for record in records:
         digest.update(f">{record.header}\n{record.text}\n".encode())
-    return ProteinStream(_IN_MEMORY, digest.hexdigest(), lambda: records)
+    return ProteinStream({_IN_MEMORY: digest.hexdigest()}, lambda: records)
 
 
 @contextmanager

@@ -1,141 +1,266 @@
-"""From one file's draft to its rows of the PSM table: decoys, ranks, q-values and acceptance."""
+"""From one search's hits to its rows of the PSM table: ranks, q-values and acceptance."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.errors import InputError
-from lmphos.proteins.marks import CONTAMINANT_NAME, DECOY_NAME, has_mark
 from lmphos.readers import scores as meanings
+from lmphos.readers.decoys import DecoyNames, Decoys
 from lmphos.readers.draft import Draft
-from lmphos.readers.spectra import best_of_each, find_repeats, merge_repeats
+from lmphos.readers.searches import Search
+from lmphos.readers.spectra import best_of_each, tie_breakers
 from lmphos.tables.arrays import (
     Flags,
     Floats,
     Indexes,
-    any_by,
     encode,
     flags_of,
     group,
     nullable,
     numbers_of,
     offsets_of,
-    owners_in,
     paired,
     with_columns,
 )
-from lmphos.tables.fdr import q_values
-from lmphos.tables.psms import PSMS, is_eligible, spectrum_numbers
+from lmphos.tables.fdr import q_values, q_values_of_errors
+from lmphos.tables.psms import PSMS, TOOL_FDR, is_eligible, spectrum_numbers
 from lmphos.tables.results import SITE_ROWS
 from lmphos.tables.sheet import BATCH_ROWS
 
-_SET_ASIDE = pa.array([None, "lower_rank", "repeated_spectrum", "rejected_by_engine"])
-_LOWER_RANK, _REPEATED, _REJECTED = 1, 2, 3
-_NO_CONTROL = "all: with no q-values and no decoys, the file is taken as already filtered"
+_SET_ASIDE = pa.array(
+    [None, "lower_rank", "repeated_spectrum", "rejected_by_engine", "unknown_modification"]
+)
+_LOWER_RANK, _REPEATED, _REJECTED, _NOT_UNDERSTOOD = 1, 2, 3, 4
+# A filtered file keeps the decoys that passed: this share of its targets at most, and a few more.
+_PASSING_DECOYS, _FEW = 0.05, 3
+_SURELY_EXPECTED = 30  # decoys, of which chance never leaves none
 
 
-def accept_sites(draft: Draft, source: str) -> tuple[pa.Table, str]:
-    table = _flagged(draft.table())
+@dataclass(frozen=True)
+class Rule:
+    """How a search's rows are accepted."""
+
+    words: str
+    q_values: Floats | None = None  # without them, no threshold can be applied
+    is_filtered: bool = False  # what was rejected is not in the files
+
+
+@dataclass(frozen=True)
+class Accepted:
+    psms: pa.Table
+    rule: Rule
+    score_name: str
+
+
+def accept_sites(
+    draft: Draft, source: str, fdr: float, known: DecoyNames
+) -> tuple[pa.Table, Rule, bool]:
+    """The rows, their rule, and whether any has the user's decoy prefix."""
+    decoys = Decoys(draft.table(), known)
+    table = decoys.flagged()
     accepted = ~(flags_of(table["is_decoy"]) | flags_of(table["is_contaminant"]))
+    rule = Rule("a table of sites: all but decoys and contaminants", None, True)
+    if table["q_value"].null_count < len(table):
+        q = numbers_of(table["q_value"])
+        rule, accepted = (
+            Rule(f"{draft.q_value_name} at most {fdr:g}", q, True),
+            accepted & (q <= fdr),
+        )
     table = with_columns(table, source=pa.repeat(source, len(table)), accepted=accepted)
-    return table.cast(SITE_ROWS), "a table of sites: all but decoys and contaminants"
+    return table.cast(SITE_ROWS), rule, decoys.uses_prefix
 
 
-def accept_psms(draft: Draft, name: str, source: str, fdr: float) -> tuple[pa.Table, str]:
-    """The rows, and the rule in words."""
-    table, scores = draft.table(), draft.score_columns()
-    draft.parts = []
-    if table["engine_q_value"].null_count == len(table):
-        table = with_columns(table, engine_q_value=meanings.engine_q_values(scores, len(table)))
-    spectra = spectrum_numbers(table)
-    if draft.repeat_reason and (found := find_repeats(table, spectra)) is not None:
-        is_kept, kept_rows = found
-        draft.skipped[draft.repeat_reason] += int((~is_kept).sum())
-        table = table.filter(is_kept) if draft.is_dia else merge_repeats(table, is_kept, kept_rows)
-        scores, spectra = {key: values[is_kept] for key, values in scores.items()}, spectra[is_kept]
-    table = _flagged(table)
-    size, is_decoy = len(table), flags_of(table["is_decoy"])
-    q = engine_q = numbers_of(table["engine_q_value"])
-    if ((q < 0) | (q > 1.001)).any():
-        row = int(((q < 0) | (q > 1.001)).argmax())
-        raise InputError(
-            f"{name}, row {table['source_row'][row]}: the q-value is {q[row]:g}, not from 0 to 1"
-        )
-    has_q = not np.isnan(q).all()
-    competes = not has_q and not draft.is_filtered and bool(is_decoy.any())
+def accept_psms(search: Search, run_names: list[str], fdr: float, filtered: bool) -> Accepted:
+    """`run_names` has one for each of the search's runs. `filtered` is the user's word for it."""
+    run_codes, names = encode(pa.array(run_names, pa.string()))
+    judge = _Judge(search, run_codes[search.run_number], names.to_pylist())
+    rule = judge.rule(fdr, filtered)
+    table, size = search.table, len(search.table)
+    q = np.full(size, np.nan) if rule.q_values is None else rule.q_values
+    passes = (q <= fdr) | (rule.q_values is None)
+    if search.draft.keeps_verdicts:
+        passes = np.where(np.isnan(q), flags_of(table["passes_threshold"]), passes)
+    set_aside = judge.reasons(rule, passes)
 
-    engine_score, score, pools, score_name = _ranked(draft, scores, is_decoy)
-    if has_q and np.isnan(score).all():
-        score = meanings.higher_is_better(q, -1)
-    if table["engine"].null_count < size:
-        pools = group(pools, encode(table["engine"])[0])[0]
-    set_aside = np.where(numbers_of(table["rank"]) > 1, _LOWER_RANK, 0)
-
-    if has_q:
-        rule, passes = f"{draft.q_value_name} at most {fdr:g}", q <= fdr
-    elif competes and score_name:
-        # A decoy wins a tie, or the order of the rows would decide the error rate.
-        set_aside[~best_of_each(paired(spectra, pools), score, set_aside == 0, is_decoy)] = (
-            _LOWER_RANK
-        )
-        q = np.full(size, np.nan)
-        for pool in np.unique(pools):
-            rows = np.flatnonzero((pools == pool) & (set_aside == 0))
-            q[rows] = q_values(score[rows], is_decoy[rows])
-        if draft.ranking is not None:
-            _check_direction(name, score_name, score, is_decoy, q)
-        rule = f"q-value at most {fdr:g}, by target-decoy competition on {score_name}"
-        passes = q <= fdr
-    else:
-        if competes and is_decoy.sum() > fdr * (~is_decoy).sum() and not is_decoy.all():
-            raise InputError(
-                f"{name} has decoys but no scores or q-values, so its false matches cannot be told "
-                "from the true ones; add a column `score` or `q_value`"
-            )
-        rule = "all: the tool filters what it writes" if draft.is_filtered else _NO_CONTROL
-        set_aside[flags_of(table["is_doubted"]) & (set_aside == 0)] = _REJECTED
-        passes = np.ones(size, bool)
-
-    is_open = (set_aside == 0) & ~is_decoy
-    is_shared = np.bincount(spectra[is_open], minlength=spectra.max(initial=0) + 1)[spectra] > 1
-    if (rows := np.flatnonzero(is_open & is_shared)).size:
-        same = group(spectra[rows], encode(table["peptide"].take(rows))[0])[0]
-        merit = np.where(passes[rows], score[rows], -np.inf)
-        is_best = best_of_each(same, merit, np.ones(len(rows), bool), passes[rows])
-        set_aside[rows[~is_best]] = _REPEATED
-
-    peps = [values for key, values in scores.items() if meanings.is_error_probability(key)]
+    peps = [v for key, v in search.scores.items() if meanings.is_error_probability(key)]
     table = with_columns(
         table,
-        source=pa.repeat(source, size),
-        run=table["run"].fill_null(source),
+        run=names.take(judge.run),
         set_aside=_SET_ASIDE.take(set_aside),
-        engine_score=pc.coalesce(table["engine_score"], nullable(engine_score)),
-        engine_q_value=engine_q,
+        engine_score=pc.coalesce(table["engine_score"], nullable(judge.engine_score)),
+        engine_q_value=judge.engine_q,
         engine_pep=meanings.first_given([numbers_of(table["engine_pep"]), *peps], size),
-        features=_features(_feature_columns(draft, scores), size),
-        score=score,
+        features=_features(_feature_columns(search.draft, search.scores), size),
+        score=judge.score,
         q_value=q,
+        n_other_places=_other_places(search),
     )
-    return with_columns(table, accepted=passes & is_eligible(table)).select(PSMS.names), rule
+    table = with_columns(table, accepted=passes & is_eligible(table))
+    if search.draft.copies_localization:
+        table = _with_localization_once(table)
+    return Accepted(table.select(PSMS.names), rule, judge.score_name)
 
 
-def _flagged(table: pa.Table) -> pa.Table:
-    """A row is a decoy or a contaminant by the tool's flag, or if all that it names are."""
-    size, lists = len(table), table["proteins"]
-    owners = owners_in(lists)
-    codes, names = encode(pc.list_flatten(lists))
-    is_target = ~has_mark(names, DECOY_NAME)
-    is_clean = is_target & ~has_mark(names, CONTAMINANT_NAME)
-    names_any = any_by(owners, np.ones(len(owners), bool), size)
-    names_target = any_by(owners, is_target[codes], size)
-    only_contaminants = names_target & ~any_by(owners, is_clean[codes], size)
+class _Judge:
+    def __init__(self, search: Search, run: Indexes, run_names: list[str]) -> None:
+        self.search, self.run, self._run_names = search, run, run_names
+        table = search.table
+        self.is_decoy, self.is_best = search.decoys.flags, search.is_first_rank
+        self.spectra = spectrum_numbers(table, run)
+        self.engine_q, self._q_name = search.engine_q_values(run)
+        self.has_q = not np.isnan(self.engine_q).all()
+        self.has_failed = flags_of(pc.invert(table["passes_threshold"]))
+        self.engine_score, self.score, self._pools, self.score_name = _ranked(
+            search.draft, search.scores, self.is_decoy
+        )
+        if self.has_q and np.isnan(self.score).all():
+            self.score = meanings.higher_is_better(self.engine_q, -1)
+        if table["engine"].null_count < len(table):
+            self._pools = group(self._pools, encode(table["engine"])[0])[0]
+
+    def rule(self, fdr: float, filtered: bool) -> Rule:
+        search, draft = self.search, self.search.draft
+        is_listed = self.is_best & ~self.has_failed
+        n_decoys, n_targets = (is_listed & self.is_decoy).sum(), (is_listed & ~self.is_decoy).sum()
+        # Decoys show whether it is so: MaxQuant too can be told to filter nothing.
+        is_vouched = (filtered or draft.is_filtered) and (
+            n_decoys <= _PASSING_DECOYS * n_targets + _FEW or draft.keeps_verdicts
+        )
+        search.decoys.check(search.name, competes=not self.has_q and not is_vouched)
+        if self.has_q:
+            return Rule(f"{self._q_name} at most {fdr:g}", self.engine_q, draft.is_filtered)
+        if is_vouched:
+            who = "the tool filters what it writes" if draft.is_filtered else "given as --filtered"
+            return Rule(f"all: {who}", None, True)
+        if self.is_decoy.any() and self.score_name:
+            words = f"q-value at most {fdr:g}, by target-decoy competition on {self.score_name}"
+            return Rule(words, self._compete())
+        if n_decoys > TOOL_FDR * n_targets > 0:
+            raise InputError(
+                f"{search.name} has decoys but no scores or q-values, so its false matches cannot "
+                "be told from the true ones; add a column `score` or `q_value`"
+            )
+        return self._rule_without_decoys(fdr)
+
+    def _rule_without_decoys(self, fdr: float) -> Rule:
+        search, table, size = self.search, self.search.table, len(self.search.table)
+        scores = {} if search.draft.ranks_by_decoys else search.scores
+        errors = [numbers_of(table["engine_pep"]), meanings.error_probabilities(scores, size)]
+        pep = np.where(self.is_best, meanings.first_given(errors, size), np.nan)
+        if not np.isnan(pep).all():
+            words = f"q-value at most {fdr:g}, as the mean of the posterior error probabilities"
+            return Rule(words, q_values_of_errors(pep))
+        if table["passes_threshold"].null_count < size and (
+            flags_of(table["passes_threshold"].is_valid())[self.is_best].all()
+        ):
+            return Rule("all that pass the tool's own threshold", None, True)
+        has_scores = search.draft.ranks_by_decoys or table["engine_score"].null_count < size
+        if not (has_scores or self.score_name or any(map(meanings.is_score, scores))) or not size:
+            return Rule("all: a list with no scores", None, True)
+        if meanings.is_significant(scores, size)[self.is_best & ~self.has_failed].all():
+            return Rule("all: the score of every match is significant at 1%", None, True)
+        prefix = search.decoys.likely_prefix()
+        raise InputError(
+            f"{search.name} has scores, but neither q-values nor decoys, so its false matches "
+            "cannot be told from the true ones; give its file of decoys too, name their mark with "
+            f"--decoy-prefix{f' (it may be {prefix})' if prefix else ''}, or pass --filtered if "
+            "you know that it holds accepted matches only"
+        )
+
+    def _compete(self) -> Floats:
+        search, score, is_decoy, pools = self.search, self.score, self.is_decoy, self._pools
+        # A decoy wins a tie, or the order of the rows would decide the error rate.
+        self.is_best = best_of_each(
+            paired(self.spectra, pools), score, self.is_best, is_decoy, tie_breakers(search.table)
+        )
+        self._check_decoys_everywhere()
+        q = np.full(len(score), np.nan)
+        for pool in np.unique(pools):
+            rows = np.flatnonzero((pools == pool) & self.is_best)
+            q[rows] = q_values(score[rows], is_decoy[rows])
+        if search.draft.ranking is not None:
+            _check_direction(search.name, self.score_name, score, is_decoy, q)
+        return q
+
+    def _check_decoys_everywhere(self) -> None:
+        """Targets whose decoys were left out would pass on the strength of the others'."""
+        search, is_decoy = self.search, self.is_decoy
+        # The pieces of a file that names no run are not known to be one.
+        is_known = np.array([bool(run.label) for run in search.runs])[search.run_number]
+        for parts, is_entered in ((self._pools, np.ones_like(is_known)), (self.run, is_known)):
+            n_targets = np.bincount(parts, is_entered & ~is_decoy)
+            n_decoys = np.bincount(parts, is_entered & is_decoy)
+            rate = n_decoys[n_targets > 0].sum() / max(n_targets[n_decoys > 0].sum(), 1)
+            if parts is self._pools:
+                rate = max(rate, _SURELY_EXPECTED * TOOL_FDR)
+            for part in np.flatnonzero((n_decoys == 0) & (n_targets * rate >= _SURELY_EXPECTED)):
+                row = int((parts == part).argmax())
+                which = f"run {self._run_names[part]}" if parts is self.run else "one engine"
+                raise InputError(
+                    f"{search.sources[search.file[row]]}: {which} has {n_targets[part]:,.0f} "
+                    f"targets and no decoy, though the rest of its search has decoys; give its "
+                    "decoys too, or read it by itself with --filtered"
+                )
+
+    def reasons(self, rule: Rule, passes: Flags) -> Indexes:
+        """For each row, why it is set aside, or 0."""
+        table, has_failed = self.search.table, self.has_failed
+        if rule.q_values is not None:
+            # A q-value explains the usual threshold, which --fdr may move. Some tools fail all.
+            has_failed = has_failed & ~(rule.q_values > TOOL_FDR) & ~self.is_decoy
+            has_failed &= not (self.has_failed.all() or self.search.draft.keeps_verdicts)
+        reasons = np.select(
+            [~self.is_best, has_failed, flags_of(table["is_not_understood"])],
+            [_LOWER_RANK, _REJECTED, _NOT_UNDERSTOOD],
+        )
+        spectra, is_open = self.spectra, (reasons == 0) & ~self.is_decoy
+        is_shared = np.bincount(spectra[is_open], minlength=spectra.max(initial=0) + 1)[spectra] > 1
+        if (rows := np.flatnonzero(is_open & is_shared)).size:
+            same = group(spectra[rows], encode(table["peptide"].take(rows))[0])[0]
+            is_entered = passes[rows] | (np.bincount(same, passes[rows])[same] == 0)
+            is_localized = flags_of(table["localization_kind"].take(rows).is_valid())
+            is_best = best_of_each(
+                same, self.score[rows], is_entered, is_localized, tie_breakers(table, rows)
+            )
+            reasons[rows[~is_best]] = _REPEATED
+        return reasons
+
+
+def _other_places(search: Search) -> pa.ChunkedArray:
+    table = search.table
+    residues = sorted({residue for draft in search.drafts for residue in draft.other_residues})
+    residues = [residue for residue in residues if residue.isupper() and residue not in "STY"]
+    counts = np.zeros(len(table), np.int32)
+    for residue in residues:
+        counts += pc.count_substring(table["peptide"], residue).to_numpy()
+    return pc.coalesce(table["n_other_places"], pa.array(counts))
+
+
+def _with_localization_once(table: pa.Table) -> pa.Table:
+    """A precursor's numbers stay in the run of their spectrum, or else in its best one."""
+    is_scored = flags_of(table["localization_kind"].is_valid())
+    is_own = flags_of(table["accepted"]) & flags_of(table["is_localized_here"])
+    merit = np.select([is_own, flags_of(table["accepted"])], [2.0, 1.0])
+    precursors = encode(table["spectrum"])[0]
+    order = pc.sort_indices(table, [("q_value", "ascending"), ("run", "ascending")]).to_numpy()
+    is_copy = is_scored.copy()
+    is_copy[order] &= ~best_of_each(
+        precursors[order], merit[order], is_scored[order], is_scored[order]
+    )
+    lists = table["candidates"].combine_chunks()
+    offset, probability, assigned, score = lists.flatten().flatten()
+    probability = pc.if_else(is_copy[pc.list_parent_indices(lists)], None, probability)
+    parts = pa.StructArray.from_arrays(
+        [offset, probability, assigned, score], fields=list(lists.type.value_type)
+    )
     return with_columns(
         table,
-        is_decoy=flags_of(table["is_decoy"]) | (names_any & ~names_target),
-        is_contaminant=flags_of(table["is_contaminant"]) | only_contaminants,
+        candidates=pa.ListArray.from_arrays(pc.subtract(lists.offsets, lists.offsets[0]), parts),
+        localization_kind=pc.if_else(is_copy, None, table["localization_kind"]),
     )
 
 

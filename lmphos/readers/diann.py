@@ -1,22 +1,28 @@
-"""DIA-NN's main report, as TSV or Parquet."""
+"""DIA-NN's main report and its matrix of precursors, also as FragPipe extends them."""
 
+import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.readers.draft import Draft, Format, run_names
+from lmphos.errors import InputError
+from lmphos.readers.draft import Draft, Format, each_distinct
 from lmphos.readers.localization import inline_probabilities
 from lmphos.readers.notation import parse_peptides
-from lmphos.readers.peptides import Peptides, SiteValues
-from lmphos.tables.arrays import Floats
-from lmphos.tables.sheet import Rows, Sheet
+from lmphos.readers.peptides import Peptides
+from lmphos.readers.ptmprophet import PtmProphet
+from lmphos.readers.runs import RAW_SUFFIX, WrittenRun
+from lmphos.tables.arrays import flags_of
+from lmphos.tables.sheet import Rows, Sheet, column_key
 from lmphos.tables.text_columns import holds, joined
 
 _ROLES = {
     "peptide": ["Modified.Sequence"],
     "run": ["Run", "File.Name"],
+    "path": ["File.Name"],
     "precursor": ["Precursor.Id"],
     "charge": ["Precursor.Charge"],
     "minutes": ["RT"],
@@ -34,73 +40,135 @@ _PEPTIDOFORM_Q = [
 ]
 # plexDIA's labels, which make one precursor several.
 _CHANNEL = r"\((?:SILAC|mTRAQ|Dimethyl)-[^()]*\)"
+_OF_A_PRECURSOR = (
+    r"protein.*|genes?|firstprotein.*|proteotypic|\w+sequence|precursor.*|allmapped.*|channel"
+    r"|[a-z]{1,6}\d{6,8}(?:best.*)?"  # PTMProphet's
+)
 
 
 def read(sheet: Sheet) -> Draft:
-    remedy = "give the main report (report.parquet or report.tsv), not a matrix or the site report"
+    remedy = "give the main report (report.parquet or report.tsv) as DIA-NN wrote it"
     for names in (_ROLES["peptide"], _ROLES["run"], ["Q.Value"]):
         sheet.require(names, remedy)
-    titles = [title for title in _PRECURSOR_Q + _PEPTIDOFORM_Q if sheet.has(title)]
+    titles = [title for title in _PRECURSOR_Q if sheet.has(title)]
+    # Without peptidoform scoring, these columns are there and hold 1 throughout.
+    optional = tuple(title for title in _PEPTIDOFORM_Q if sheet.has(title))
+    draft, prophet = _draft(sheet)
+    draft.has_q_column, draft.optional_q_values = True, optional
+    draft.q_value_name = ", ".join(titles)
+    draft.localization_advice = "use peptidoform scoring, which adds Site.Occupancy.Probabilities"
+    for batch in sheet.batches(_ROLES | prophet.roles | {t: [t] for t in (*titles, *optional)}):
+        rows = draft.having(batch, "peptide")
+        q_values = [rows.fractions(title) for title in titles]
+        _add(
+            draft,
+            rows,
+            prophet,
+            scores={title: rows.fractions(title) for title in optional},
+            run=rows.text("run"),
+            run_path=rows.text("path") if "path" in rows else None,
+            retention_time=rows.numbers("minutes") * 60,
+            engine_q_value=np.where(np.isnan(q_values[0]), np.nan, np.fmax.reduce(q_values)),
+            engine_pep=rows.numbers("pep"),
+        )
+    return draft
+
+
+def read_matrix(sheet: Sheet) -> Draft:
+    """`pr_matrix`, in which each cell counts as a row: a precursor in a run, seen there or not."""
+    sheet.require(_ROLES["peptide"], "give pr_matrix.tsv as DIA-NN wrote it")
+    draft, prophet = _draft(sheet)
+    draft.localization_advice = "give the main report, which has them"
+    runs = run_columns(sheet, _OF_A_PRECURSOR)
+    for batch in sheet.batches(
+        _ROLES | prophet.roles | {f"run {title}": [title] for title in runs}
+    ):
+        rows = draft.having(batch, "peptide")
+        is_seen = np.column_stack([rows.numbers(f"run {title}") > 0 for title in runs])
+        own = {role: cells for role, cells in rows.columns.items() if not role.startswith("run ")}
+        draft.skipped[0]["not_observed"] += int((~is_seen).sum())
+        row, run = np.nonzero(is_seen)
+        cells = Rows(rows.name, rows.row_numbers, own, rows.titles).take(row)
+        _add(draft, cells, prophet, run=pa.array(runs, pa.string()).take(run))
+    return draft
+
+
+def run_columns(sheet: Sheet, other_keys: str) -> list[str]:
+    """The titles that are raw files' names, or else those that are not of the known kinds."""
+    titles = [title for title in sheet.header if RAW_SUFFIX.search(title.rstrip("/\\"))]
+    unknown = (t for t in sheet.header if t and not re.fullmatch(other_keys, column_key(t)))
+    if not (titles := titles or list(unknown)):
+        raise InputError(f"{sheet.name} has no column for any run; give it as DIA-NN wrote it")
+    return titles
+
+
+def _draft(sheet: Sheet) -> tuple[Draft, PtmProphet]:
+    # FragPipe adds PTMProphet's numbers for the best spectrum of each precursor in its library.
+    prophet = PtmProphet(sheet)
     draft = Draft(
         is_dia=True,
         is_filtered=True,
         repeat_reason="repeated_precursor",
-        localization_advice="use peptidoform scoring, which adds Site.Occupancy.Probabilities",
+        copies_localization=bool(prophet.titles),
+        other_residues=prophet.residues,
     )
-    q_parts: list[dict[str, Floats]] = []
-    for batch in sheet.batches(_ROLES | {title: [title] for title in titles}):
-        rows = draft.having(batch, "peptide")
-        written = rows.text("peptide")
-        if holds(written, "-"):
-            written = pc.replace_substring_regex(written, _CHANNEL, "")
-        is_decoy = rows.flags("decoy")
-        charges = rows.integers("charge")
-        precursors = joined(written, charges.cast(pa.string()))
-        proteins = pc.coalesce(rows.text("proteins"), rows.text("group"))
-        q_parts.append({title: rows.fractions(title) for title in titles})
-        draft.add(
-            rows,
-            _localized(parse_peptides(written, rows.fail), rows),
-            run=run_names(rows.text("run")),
-            spectrum=pc.coalesce(precursors, rows.text("precursor"), written),
-            match_id=pa.array(is_decoy).cast(pa.string()),
-            charge=charges,
-            retention_time=rows.numbers("minutes") * 60,
-            proteins=rows.replacing("proteins", proteins).lists("proteins"),
-            is_decoy=is_decoy,
-            engine_pep=rows.numbers("pep"),
-        )
-
-    # Without peptidoform scoring, those columns are there and hold 1 throughout.
-    used = [
-        title
-        for title in titles
-        if title in _PRECURSOR_Q or any((part[title] < 1).any() for part in q_parts)
-    ]
-    draft.q_value_name = f"the largest of {', '.join(used)}" if len(used) > 1 else used[0]
-    draft.scores = [
-        {"q-value": np.where(np.isnan(part["Q.Value"]), np.nan, _largest(part, used))}
-        for part in q_parts
-        if len(part["Q.Value"])
-    ]
-    return draft
+    return draft, prophet
 
 
-def _largest(columns: dict[str, Floats], titles: list[str]) -> Floats:
-    return np.fmax.reduce([columns[title] for title in titles])
+def _add(draft: Draft, rows: Rows, prophet: PtmProphet, **columns: Any) -> None:
+    written, is_decoy = rows.text("peptide"), rows.stated_flags("decoy")
+    if holds(written, "-"):
+        written = pc.replace_substring_regex(written, _CHANNEL, "")
+    if holds(written, "^"):  # some decoys start with it
+        is_decoy = pc.if_else(pc.starts_with(written, "^"), True, is_decoy)
+        written = pc.utf8_ltrim(written, "^")
+    charges = rows.integers("charge")
+    precursors = joined(written, charges.cast(pa.string()))
+    proteins = pc.coalesce(rows.text("proteins"), rows.text("group"))
+    peptides = parse_peptides(written, rows.fail)
+    if prophet.titles:
+        names = each_distinct(columns["run"], lambda run: WrittenRun.of(run).name)
+        columns["is_localized_here"] = pc.equal(prophet.best_runs(rows), names)
+    draft.add(
+        rows,
+        prophet.localized(peptides, rows) if prophet.titles else _localized(peptides, rows),
+        spectrum=pc.coalesce(precursors, rows.text("precursor"), written),
+        match_id=pa.array(flags_of(is_decoy)).cast(pa.string()),
+        charge=charges,
+        proteins=rows.replacing("proteins", proteins).lists("proteins"),
+        is_decoy=is_decoy,
+        **columns,
+    )
 
 
 def _localized(peptides: Peptides, rows: Rows) -> Peptides:
+    # A row with no numbers for its sites has one for the least certain. 0 is for not scored.
+    confidence = rows.fractions("confidence")
+    peptides = replace(peptides, placement_confidence=np.where(confidence > 0, confidence, np.nan))
     occupancy = rows.text("occupancy")
-    if holds(occupancy, "{"):
-        return peptides.localized(inline_probabilities(peptides, occupancy, "{"))
-    # Before 1.9 there is one number, that of the least certain phosphate.
-    confidence, marks = rows.fractions("confidence"), peptides.phosphates()
-    given = SiteValues(marks.rows, marks.positions, confidence[marks.rows])
-    return replace(peptides, probabilities=given[~np.isnan(given.values)])
+    if not holds(occupancy, "{"):
+        return peptides
+    if holds(occupancy, "^"):
+        occupancy = pc.utf8_ltrim(occupancy, "^")
+    # The column has the numbers of every variable modification, and does not say whose they are.
+    given = inline_probabilities(peptides, occupancy, "{")
+    is_taken = peptides.has_phosphate(given)
+    is_free = np.isin(peptides.residues(given.rows, given.positions), list(b"STYH"))
+    is_free &= ~is_taken & ~peptides.has_other_modification(given)
+    size, is_entered = len(peptides), is_taken | is_free
+    totals = np.bincount(given.rows, given.values * is_entered, size)
+    is_mixed = totals > np.bincount(given.rows, is_taken, size) + 0.05
+    return peptides.localized(given[is_taken | (is_free & ~is_mixed[given.rows])])
 
+
+def _is_matrix(keys: set[str]) -> bool:
+    return {"precursorid", "modifiedsequence"} <= keys and not keys & _OF_A_REPORT
+
+
+_OF_A_REPORT = {"run", "filename", "qvalue", "rt", "fragmenttype"}
 
 REPORT = Format(
     lambda keys: "precursorid" in keys or {"strippedsequence", "qvalue"} <= keys,
     read,
 )
+MATRIX = Format(_is_matrix, read_matrix, joins_files=False)

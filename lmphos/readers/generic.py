@@ -5,8 +5,9 @@ import pyarrow.compute as pc
 
 from lmphos.readers.draft import Draft, Format
 from lmphos.readers.notation import parse_peptides
-from lmphos.readers.scores import Ranking
-from lmphos.tables.cells import split_names
+from lmphos.readers.scores import Ranking, is_error_probability, is_score
+from lmphos.readers.verdicts import is_transferred, threshold_verdicts, verdict_roles
+from lmphos.tables.cells import parse_numbers, split_names
 from lmphos.tables.read_ahead import read_ahead
 from lmphos.tables.sheet import Rows, Sheet
 from lmphos.tables.text_columns import holds
@@ -19,25 +20,32 @@ _ROLES = {
     "time": ["retention_time"],
     "proteins": ["proteins", "protein", "protein_list"],
     "score": ["score"],
-    "q": ["q_value"],
-    "pep": ["pep", "posterior_error_probability"],
-    "rank": ["rank"],
-    "decoy": ["is_decoy", "decoy"],
+    "decoy": ["is_decoy", "decoy", "target_decoy", "reverse"],
     "contaminant": ["is_contaminant", "contaminant"],
 }
 
 
 def read(sheet: Sheet) -> Draft:
     sheet.require(_ROLES["peptide"], "it holds each peptide in ProForma, such as AS[Phospho]TK")
-    draft = Draft(ranking=Ranking("score", 1))
-    batches = (draft.having(batch, "peptide") for batch in sheet.batches(_ROLES))
+    # `score` is the only one whose direction is promised. Others go by their names, or by decoys.
+    titles = [
+        title for title in sheet.header if is_score(title) and not is_error_probability(title)
+    ]
+    others = [] if sheet.has("score") else titles
+    draft = Draft(ranking=None if others else Ranking("score", 1), keeps_run_names=True)
+    roles = _ROLES | verdict_roles(sheet) | {f"score {title}": [title] for title in others}
+    identified = (
+        draft.skip(b, is_transferred(b), "match_between_runs") for b in sheet.batches(roles)
+    )
+    batches = (draft.having(batch, "peptide") for batch in identified)
     # Parsing ProForma is a third of the work.
     parsed = ((rows, parse_peptides(rows.text("peptide"), rows.fail)) for rows in batches)
     for rows, peptides in read_ahead(parsed):
+        scores = {title: parse_numbers(rows.text(f"score {title}"))[0] for title in others}
         draft.add(
             rows,
             peptides,
-            {"score": rows.numbers("score")} if "score" in rows else None,
+            {"score": rows.numbers("score")} if "score" in rows else scores,
             run=rows.text("run"),
             spectrum=_spectra(rows),
             charge=rows.integers("charge"),
@@ -46,7 +54,8 @@ def read(sheet: Sheet) -> Draft:
             engine_q_value=rows.fractions("q"),
             engine_pep=rows.fractions("pep"),
             rank=rows.integers("rank"),
-            is_decoy=rows.flags("decoy"),
+            passes_threshold=threshold_verdicts(rows),
+            is_decoy=rows.stated_flags("decoy"),
             is_contaminant=rows.flags("contaminant"),
         )
     return draft

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from lmphos.readers.modifications import PHOSPHO, proforma_name
 from lmphos.readers.notation import split_tags
 from lmphos.readers.peptides import Peptides, SiteValues
-from lmphos.tables.arrays import Floats, any_by, encode, flags_of, numbers_of
+from lmphos.tables.arrays import Floats, Indexes, any_by, encode, flags_of, numbers_of
 from lmphos.tables.cells import as_text, parse_numbers
 from lmphos.tables.sheet import column_key
 from lmphos.tables.text_columns import bytes_of, nth_items
@@ -92,7 +92,7 @@ def listed_percentages(peptides: Peptides, written: pa.Array) -> SiteValues:
 
 
 def _dictionary(peptides: Peptides, written: pa.Array, usual_base: int) -> SiteValues:
-    """From `{5: 0.01, 9: 99.9}`. Versions count from 0 or from 1, and the residues tell which."""
+    """From `{5: 0.01, 9: 99.9}`. Versions count from 0 or from 1, and each row shows which."""
     lists = pc.split_pattern(pc.utf8_trim(written, "{} "), ",")
     pairs = pc.split_pattern(lists.flatten(), ":", max_splits=1)
     rows = pc.list_parent_indices(lists).to_numpy()
@@ -101,10 +101,17 @@ def _dictionary(peptides: Peptides, written: pa.Array, usual_base: int) -> SiteV
     )
     is_read = (keys >= 0) & (keys < 2**20) & ~np.isnan(values)
     given = SiteValues(rows[is_read], keys[is_read].astype(np.int64), values[is_read])
-    readings = [
-        replace(given, positions=given.positions + 1 - b) for b in (usual_base, 1 - usual_base)
-    ]
-    return max(readings, key=lambda found: peptides.is_site(found.rows, found.positions).sum())
+    usual, other = (given.positions + 1 - base for base in (usual_base, 1 - usual_base))
+    size = len(peptides)
+
+    def fit(positions: Indexes) -> Floats:
+        is_site = peptides.is_site(given.rows, positions)
+        is_taken = peptides.has_phosphate(replace(given, positions=positions))
+        return np.bincount(given.rows, is_site, size) + np.bincount(given.rows, is_taken, size)
+
+    is_other = ~any_by(given.rows, ~peptides.is_site(given.rows, other), size)
+    is_other &= fit(other) > fit(usual)
+    return replace(given, positions=np.where(is_other[given.rows], other, usual))
 
 
 def with_localizers(peptides: Peptides, cells: Mapping[str, pa.Array]) -> tuple[Peptides, Floats]:
@@ -160,8 +167,9 @@ def with_site_terms(
     codes, names = encode(terms)
     kinds = np.array([_kind_of_term(name or "") for name in names.to_pylist()], "U12")[codes]
     values = given.values
-    # A probability above 1 shows that this writer gives percentages under this name.
-    is_percent = (kinds == "percent") | any_by(codes, values > 1.001, len(names))[codes]
+    # A probability above 1 shows that its row is in percent.
+    is_over = (kinds == "probability") & (values > 1.001)
+    is_percent = (kinds == "percent") | any_by(given.rows, is_over, len(peptides))[given.rows]
     is_probability = (kinds == "percent") | (kinds == "probability")
     probabilities = np.where(is_percent, as_fractions(values), values)
     rates = np.full(len(peptides), np.nan)
@@ -181,9 +189,14 @@ def _kind_of_term(term: str) -> str:
 
 
 _TERMS = [
+    # The best of all the peptide's spectra, which says nothing of this one
+    (
+        r"MS:100255[0-3]|(?<![a-z] )(?<![a-z])peptide[:_](?:phosphors|ascore|d.score|h.score)",
+        "peptide",
+    ),
     (r"MS:1002380|false.locali[sz]ation|(?<![a-z])flr", "flr"),
-    (r"MS:1001971|MS:1002550|(phosphors|ptmrs).*site.prob|peptide:phosphors", "percent"),
-    (r"MS:1001985|MS:1002551|(?<![a-z])a-?score", "ascore"),
+    (r"MS:1001971|(phosphors|ptmrs).*site.prob", "percent"),
+    (r"MS:1001985|(?<![a-z])a-?score", "ascore"),
     (r"error|sequence.prob|isoform", "score"),
     (r"MS:1001876|probabilit|_prob$", "probability"),
 ]

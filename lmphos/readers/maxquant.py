@@ -1,17 +1,28 @@
-"""MaxQuant's `evidence.txt`, `msms.txt` and `Phospho (STY)Sites.txt`."""
+"""MaxQuant's `evidence.txt`, `msms.txt`, `modificationSpecificPeptides.txt` and site table."""
+
+import re
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.errors import InputError
-from lmphos.readers.draft import Draft, Format
+from lmphos.readers.draft import Draft, Format, each_distinct
+from lmphos.readers.listed_modifications import with_listed
 from lmphos.readers.localization import inline_probabilities
 from lmphos.readers.notation import parse_peptides, split_tags
+from lmphos.readers.peptides import ANYWHERE, Peptides
 from lmphos.readers.scores import Ranking
-from lmphos.readers.site_tables import position_lists, skip_other_residues
+from lmphos.readers.site_cells import (
+    another_modification,
+    best_probabilities,
+    position_lists,
+    probability_roles,
+    skip_other_residues,
+    windows_in,
+)
 from lmphos.tables.arrays import flags_of
-from lmphos.tables.sheet import Rows, Sheet
+from lmphos.tables.cells import split_names
+from lmphos.tables.sheet import Rows, Sheet, column_key
 from lmphos.tables.text_columns import holds
 
 _FLAGS = {
@@ -29,14 +40,15 @@ _PSM_ROLES = _FLAGS | {
     "leading": ["Leading proteins", "Leading razor protein"],
     "score": ["Score"],
     "pep": ["PEP"],
+    "identified": ["Identified"],  # msmsScans.txt has the rejected matches too
 }
+_PEPTIDE_ROLES = _PSM_ROLES | {"peptide": ["Sequence"], "modifications": ["Modifications"]}
 _SITE_ROLES = _FLAGS | {
     "proteins": ["Proteins"],
     "positions": ["Positions within proteins"],
     "protein": ["Protein"],
     "position": ["Position"],
     "residue": ["Amino acid"],
-    "probability": ["Localization prob"],
     "offset": ["Position in peptide"],
     "window": ["Sequence window"],
 }
@@ -45,18 +57,45 @@ _PROBABILITIES = r"phospho(?:rylation)?[a-z]{0,8}probabilities"
 
 def read_psms(sheet: Sheet) -> Draft:
     sheet.require(_PSM_ROLES["peptide"], "give evidence.txt or msms.txt as MaxQuant wrote it")
-    localizers = sheet.matching(_PROBABILITIES)
-    draft = Draft(
-        is_filtered=True,
-        ranking=Ranking("Score", 1),
-        localization_advice="keep the column 'Phospho (STY) Probabilities'",
+    advice = "keep the column 'Phospho (STY) Probabilities'"
+    return _read_matches(sheet, _PSM_ROLES, sheet.matching(_PROBABILITIES), advice)
+
+
+def read_peptides(sheet: Sheet) -> Draft:
+    """A row is a peptide with its numbers of modifications, and names its best spectrum."""
+    return _read_matches(sheet, _PEPTIDE_ROLES, [], "give evidence.txt, which says where they are")
+
+
+def _peptides(rows: Rows) -> Peptides:
+    peptides = parse_peptides(rows.text("peptide"), rows.fail)
+    if "modifications" not in rows:
+        return peptides
+    lists = split_names(each_distinct(rows.text("modifications"), _each_modification), ";")
+    return with_listed(
+        peptides, lists, lambda name: (0 if "N-term" in name else ANYWHERE, "", name)
     )
-    for batch in sheet.batches(_PSM_ROLES | {title: [title] for title in localizers}):
+
+
+def _each_modification(cell: str) -> str:
+    """`Oxidation (M),2 Phospho (STY)` with an item for each of the three."""
+    counted = re.findall(r"(?:(\d{1,2}) )?((?:[^,;(]|\([^)]*\)+)+)", cell.replace(", ", ","))
+    names = [name for n, name in counted for _ in range(int(n or 1))]
+    return ";".join(name for name in names if name.lower() != "unmodified")
+
+
+def _read_matches(
+    sheet: Sheet, roles: dict[str, list[str]], localizers: list[str], advice: str
+) -> Draft:
+    draft = Draft(is_filtered=True, ranking=Ranking("Score", 1), localization_advice=advice)
+    for key in map(column_key, localizers):
+        if named := re.fullmatch(r"phospho(?:rylation)?([styhkrdeca]+)probabilities", key):
+            draft.other_residues |= set(named[1].upper())
+    for batch in sheet.batches(roles | {title: [title] for title in localizers}):
         is_transfer = flags_of(pc.match_substring(batch.text("type"), "MATCH", ignore_case=True))
         if "type" not in batch and "scan" in batch:
             is_transfer = flags_of(batch.text("scan").is_null())
         rows = draft.having(draft.skip(batch, is_transfer, "match_between_runs"), "peptide")
-        peptides = parse_peptides(rows.text("peptide"), rows.fail)
+        peptides = _peptides(rows)
         if localizers:
             # A search may have `Phospho (ST)` and `Phospho (Y)`, each with its column.
             first, *more = (inline_probabilities(peptides, rows.text(t)) for t in localizers)
@@ -74,7 +113,8 @@ def read_psms(sheet: Sheet) -> Draft:
             charge=rows.integers("charge"),
             retention_time=rows.numbers("minutes") * 60,
             proteins=rows.replacing("proteins", proteins).lists("proteins"),
-            is_decoy=rows.flags("decoy"),
+            passes_threshold=rows.flags("identified") if "identified" in rows else None,
+            is_decoy=rows.stated_flags("decoy"),
             is_contaminant=rows.flags("contaminant")
             if "contaminant" in rows
             else leads_contaminant,
@@ -85,20 +125,19 @@ def read_psms(sheet: Sheet) -> Draft:
 
 def read_sites(sheet: Sheet) -> Draft:
     localizers = sheet.matching(_PROBABILITIES)
-    if not localizers and (others := sheet.matching(r".+probabilities")):
-        raise InputError(
-            f"{sheet.name} lists sites of another modification (it has {others[0]!r}); "
-            "give Phospho (STY)Sites.txt"
-        )
+    _check_modification(sheet, localizers)
     remedy = "give Phospho (STY)Sites.txt with the columns that MaxQuant wrote"
-    sheet.require(_SITE_ROLES["probability"], remedy)
+    if not (probabilities := probability_roles(sheet, "Localization prob")):
+        sheet.require(["Localization prob"], remedy)
     if not (sheet.has("Protein") and sheet.has("Position")):
         for role in ("proteins", "positions"):
             sheet.require(_SITE_ROLES[role], remedy)
     counts = sheet.matching(r"numberofphospho[a-z]*")
     draft = Draft(is_filtered=True, is_site_table=True)
-    for batch in sheet.batches(_SITE_ROLES | {"peptide": localizers, "count": counts}):
-        rows = skip_other_residues(draft, batch, batch.text("residue"))
+    for batch in sheet.batches(
+        _SITE_ROLES | probabilities | {"peptide": localizers, "count": counts}
+    ):
+        rows = skip_other_residues(draft, batch)
         # Decoys have only the leading protein.
         has_all = pc.and_(rows.text("proteins").is_valid(), rows.text("positions").is_valid())
         for many, one in (("proteins", "protein"), ("positions", "position")):
@@ -114,11 +153,26 @@ def read_sites(sheet: Sheet) -> Draft:
             peptide=peptide,
             offset=offset,
             n_phosphates=rows.replacing("count", fewest).integers("count"),
-            probability=rows.fractions("probability"),
+            probability=best_probabilities(rows, probabilities),
             is_decoy=rows.flags("decoy"),
             is_contaminant=rows.flags("contaminant"),
         )
     return draft
+
+
+def _check_modification(sheet: Sheet, localizers: list[str]) -> None:
+    """By its columns or, where a user has dropped those, by its name."""
+    if localizers:
+        return
+    wanted = "Phospho (STY)Sites.txt"
+    others = sheet.matching(
+        r"(?!.*locali[sz]ation).+probabilities|numberof(?!phospho|scans|data).+"
+    )
+    if others:
+        raise another_modification(sheet, f"it has {others[0]!r}", wanted)
+    named = re.search(r"(.+ ?\(.+\)) ?Sites", sheet.file_name)
+    if named and "phos" not in named[1].lower():
+        raise another_modification(sheet, f"{named[1]}, by its name", wanted)
 
 
 def _peptide_and_offset(rows: Rows) -> tuple[pa.Array, pa.Array]:
@@ -128,18 +182,20 @@ def _peptide_and_offset(rows: Rows) -> tuple[pa.Array, pa.Array]:
         rows.integers("offset"),
     )
     has_peptide = pc.and_(pc.not_equal(peptides, ""), offsets.is_valid())
-    windows = pc.utf8_upper(pc.replace_substring_regex(rows.text("window"), ";.*", ""))
-    widths = pc.utf8_length(windows)
-    padding = pc.subtract(widths, pc.utf8_length(pc.utf8_ltrim(windows, "_")))
-    centres = pc.subtract(pc.divide(pc.add(widths, 1), 2), padding).cast(pa.int32())
-    return (
-        pc.if_else(has_peptide, peptides, pc.utf8_trim(windows, "_")),
-        pc.if_else(has_peptide, offsets, centres),
-    )
+    windows, centres = windows_in(rows, "window")
+    return pc.if_else(has_peptide, peptides, windows), pc.if_else(has_peptide, offsets, centres)
 
 
 PSMS = Format(
     lambda keys: "rawfile" in keys and bool(keys & {"modifiedsequence", "sequence"}), read_psms
+)
+PEPTIDES = Format(
+    lambda keys: (
+        {"sequence", "modifications"} <= keys
+        and bool(keys & {"massfractionalpart", "uniquegroups", "evidenceids", "charges"})
+        and "modifiedsequence" not in keys
+    ),
+    read_peptides,
 )
 SITES = Format(
     lambda keys: (
@@ -147,4 +203,5 @@ SITES = Format(
         or ({"localizationprob", "aminoacid"} <= keys and "position" in keys)
     ),
     read_sites,
+    joins_files=False,
 )

@@ -4,18 +4,24 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.errors import InputError
-from lmphos.readers.draft import Draft, each_distinct, run_name
+from lmphos.readers.draft import Draft, each_distinct
+from lmphos.readers.exported import localization_columns
 from lmphos.readers.localization import LOCALIZER_KEYS, with_localizers
+from lmphos.readers.modifications import is_phosphate_or_decoy
 from lmphos.readers.mztab_modifications import with_modifications
 from lmphos.readers.notation import parse_peptides
+from lmphos.readers.peptides import Peptides
 from lmphos.readers.scores import first_given
-from lmphos.tables.arrays import Floats
+from lmphos.readers.verdicts import PASSES, RANK
+from lmphos.tables.arrays import Floats, any_by, encode, flags_of, owners_in
 from lmphos.tables.cells import as_text, parse_numbers
 from lmphos.tables.delimited import read_blocks, sheet_of_blocks, split_line
 from lmphos.tables.sheet import Rows, Sheet, column_key
@@ -32,21 +38,39 @@ _ROLES = {
 }
 _SPECIAL_OPTIONS = {
     "decoy": r"opt.*(?:ms1002217.*|decoypeptide|isdecoy|targetdecoy)|optglobaldecoy",
-    "contaminant": r"optglobal(?:is)?contaminant",
-    "rank": r"optglobal(?:cvpride0000091|psm)?rank",
+    "contaminant": r"optglobal(?:is|lmphos)?contaminant",
+    "rank": rf"optglobal(?:cvpride0000091)?{RANK}",
+    "passes": rf"optglobal(?:lmphos)?{PASSES}",
+    # What `rescore --mztab` adds, so that its file reads back the same
+    "as_reported": "optgloballmphosasreported",
+    "localization": "optgloballmphoslocalization",
+    "own_spectrum": "optgloballmphosspectrum",
 }
-_NO_SCORE = r".*(?:sequence|reference|id|index|scannumber)"
+_TERM = r'^\[[^,]*,(?P<id>[^,]*),\s*"?(?P<name>.*?)"?\s*,(?P<value>[^,]*)\]$'
+_SIGN = re.compile(r'\n"?(MTD"?[\t,;]"?MZTAB-|PSH"?[\t,;])')
+_NO_SCORE = r".*(?:sequence|reference|id|index|scannumber)|optgloballmphos(?!pep).*"
 
 
 def is_mztab(head: str) -> bool:
-    return bool(re.search(r'(?i)\n"?(MTD"?[\t,;]"?mzTab-|PSH"?[\t,;])', f"\n{head[:100_000]}"))
+    start = head[:100_000].upper()
+    return ("MZTAB-" in start or "PSH" in start) and bool(_SIGN.search(f"\n{start}"))
 
 
 def read(path: Path, name: str) -> Draft:
     metadata, sheet = _open(path, name)
-    software = [value for key, value in metadata.items() if re.fullmatch(r"software\[\d+\]", key)]
-    is_filtered = any("maxquant" in value.lower() for value in software)
-    draft = Draft(repeat_reason="repeated_for_protein", is_filtered=is_filtered)
+    software = {
+        _term_name(value)
+        for key, value in metadata.items()
+        if re.fullmatch(r"software\[\d+\]", key)
+    }
+    is_own = sheet.has("opt_global_lmphos_accepted")
+    draft = Draft(
+        repeat_reason="repeated_for_protein",
+        is_filtered=any("maxquant" in name.lower() for name in software) or _states_fdr(metadata),
+        keeps_verdicts=is_own,
+        engines=software,
+        other_residues=_phosphate_residues(metadata),
+    )
     for role in ("sequence", "modifications"):
         sheet.require(_ROLES[role], "every PSM section of mzTab 1.0 has it")
     roles = _ROLES | {role: sheet.matching(key) for role, key in _SPECIAL_OPTIONS.items()}
@@ -63,14 +87,15 @@ def read(path: Path, name: str) -> Draft:
 
     def run_of(reference: str) -> str:
         location = metadata.get(f"{reference.lower()}-location", "null")
-        return f"{name}:{reference}" if location == "null" else run_name(unquote(location))
+        return f":{reference.lower()}" if location in ("null", "") else unquote(location)
 
     for batch in sheet.batches(roles):
         rows = draft.having(batch, "sequence")
-        peptides = parse_peptides(rows.text("sequence"), rows.fail)
-        peptides, rates = with_modifications(peptides, rows.text("modifications"))
-        peptides, listed_rates = with_localizers(peptides, {t: rows.text(t) for t in localizers})
-        scores = {score_names[title]: rows.numbers(title) for title in declared}
+        peptides, localization = _localized(rows, localizers)
+        scores: dict[str, Floats] = {}
+        for title in declared:
+            is_terms = holds(rows.text(title), "[")
+            scores |= _terms(rows, title) if is_terms else {score_names[title]: rows.numbers(title)}
         engine_score = first_given(list(scores.values()), len(rows))
         references, spectra = _split_references(rows.text("spectrum"))
         draft.add(
@@ -78,18 +103,75 @@ def read(path: Path, name: str) -> Draft:
             peptides,
             scores | {k: v for k, v in _optional_scores(rows, options).items() if k not in scores},
             run=each_distinct(references, run_of),
-            spectrum=spectra,
+            spectrum=rows.text("own_spectrum") if "own_spectrum" in rows else spectra,
             match_id=rows.text("id"),
             charge=_first_of(rows, "charge").integers("charge"),
             retention_time=_first_of(rows, "time").numbers("time"),
             proteins=rows.lists("proteins", ","),
-            false_localization_rate=first_given([rates, listed_rates], len(rows)),
-            is_decoy=rows.flags("decoy"),
+            passes_threshold=rows.stated_flags("passes"),
+            is_decoy=rows.stated_flags("decoy"),
             is_contaminant=rows.flags("contaminant"),
             rank=rows.integers("rank"),
             engine_score=engine_score,
+            **localization,
         )
     return draft
+
+
+def _localized(rows: Rows, localizers: list[str]) -> tuple[Peptides, dict[str, Any]]:
+    """The peptides, and the PSM table's columns that they do not give."""
+    if "localization" in rows and "as_reported" in rows:
+        peptides = parse_peptides(rows.text("as_reported"), rows.fail)
+        return peptides, localization_columns(rows, rows.text("localization"), peptides.sequences)
+    peptides = parse_peptides(rows.text("sequence"), rows.fail)
+    peptides, rates = with_modifications(peptides, rows.text("modifications"))
+    peptides, listed_rates = with_localizers(peptides, {t: rows.text(t) for t in localizers})
+    return peptides, {"false_localization_rate": first_given([rates, listed_rates], len(rows))}
+
+
+def _term_parts(term: str) -> tuple[str, str, str]:
+    """The accession, name and value of `[MS, MS:1001171, Mascot:score, 55.1]`."""
+    _, accession, rest, *_ = map(str.strip, [*term.strip("[] ").split(",", 2), "", ""])
+    name, _, value = rest.rpartition(",")
+    return accession, name.strip('" '), value.strip()
+
+
+def _term_name(term: str) -> str:
+    accession, name, _ = _term_parts(term)
+    return name or accession
+
+
+def _states_fdr(metadata: dict[str, str]) -> bool:
+    """Whether the file declares that it holds what passed an FDR."""
+    values = [_term_parts(term)[2] for term in metadata.get("false_discovery_rate", "").split("|")]
+    rates = parse_numbers(pa.array(values, pa.string()))[0]
+    return bool((rates <= 0.05).any())
+
+
+def _phosphate_residues(metadata: dict[str, str]) -> set[str]:
+    residues = set()
+    for key, term in metadata.items():
+        site = metadata.get(f"{key}-site", "")
+        if re.fullmatch(r"(?:variable_|fixed_)?mod\[\d+\]", key) and re.fullmatch(
+            "[A-Z,; ]+", site
+        ):
+            accession, name, _ = _term_parts(term)
+            if any(map(is_phosphate_or_decoy, (accession.removeprefix("CHEMMOD:"), name))):
+                residues |= set(filter(str.isalpha, site))
+    return residues
+
+
+def _terms(rows: Rows, title: str) -> dict[str, Floats]:
+    """Before 1.0 was final, a cell held its scores as terms, with bars between them."""
+    lists = rows.lists(title, "|")
+    owners, terms = owners_in(lists), pc.extract_regex(lists.flatten(), _TERM)
+    codes, names = encode(pc.coalesce(*(as_text(terms.field(part)) for part in ("name", "id"))))
+    values, is_bad = parse_numbers(as_text(terms.field("value")))
+    is_bad |= flags_of(terms.is_null())
+    rows.refuse(title, any_by(owners, is_bad, len(rows)), "a term with a number as its value")
+    scores = np.full((len(names), len(rows)), np.nan)
+    scores[codes, owners] = values
+    return dict(zip(map(str, names.to_pylist()), scores, strict=True))
 
 
 def _open(path: Path, name: str) -> tuple[dict[str, str], Sheet]:
@@ -101,7 +183,8 @@ def _open(path: Path, name: str) -> tuple[dict[str, str], Sheet]:
             sections.add(line[1])
             if line[1] == "MTD":
                 _, key, value, *_ = *split_line(line[0], line[2]), "", ""
-                metadata[key.lower()] = value
+                # Proteome Discoverer writes `ms_run[1]_location`.
+                metadata[re.sub(r"\]_(?=[a-z]+$)", "]-", key.lower())] = value
             elif line[1] == "PSH":
                 header, delimiter = split_line(line[0], line[2]), line[2]
                 lines = partial(_psm_lines, path, name, header, delimiter)
@@ -135,9 +218,7 @@ def _score_names(titles: list[str], metadata: dict[str, str]) -> dict[str, str]:
     names: dict[str, str] = {}
     for title in titles:
         number = re.sub(r"\D", "", title)
-        term = metadata.get(f"psm_search_engine_score[{number}]", "").strip("[] ")
-        _, accession, rest, *_ = map(str.strip, [*term.split(",", 2), "", ""])
-        name = rest.rpartition(",")[0].strip('" ') or accession or title
+        name = _term_name(metadata.get(f"psm_search_engine_score[{number}]", "")) or title
         names[title] = f"{number}: {name}" if name in names.values() else name
     return names
 

@@ -31,6 +31,7 @@ from lmphos.tables.text_columns import bytes_of, holds, nth_items, strings_of
 _MAX_CHARACTERS = 50 * MAX_PEPTIDE_RESIDUES
 _TAG = r"\[(?:[^\[\]]|\[[^\[\]]*\])*\]"
 _PLAIN_TAG = r"^([^\[\]#]+|(Phospho)?#\w+(\([\d.eE+-]+\))?)$"
+_PHOSPHORESIDUES = pa.array(["pS", "pT", "pY"])  # in `AL(pS)PR` the tag is the residue itself
 _ANY_TAG = rf"{_TAG}|\((?:[^()]|\([^()]*\))*\)"
 
 
@@ -86,6 +87,9 @@ def split_tags(written: pa.Array, fail: Fail) -> Tagged:
     """Null gives an empty sequence."""
     written = _without_flanks(written)
     tagged = _split(written, fail)
+    if holds(tagged.tags, "p") and pc.is_in(tagged.tags, _PHOSPHORESIDUES).true_count:
+        written = pc.replace_substring_regex(written, r"[(\[{]p([STY])[)\]}]", r"\1[Phospho]")
+        tagged = _split(written, fail)
     if not tagged.is_odd.any():
         return tagged
     codes, distinct = encode(written.filter(tagged.is_odd))

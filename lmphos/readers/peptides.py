@@ -1,6 +1,5 @@
-"""A batch of modified peptides as arrays, and the PSM table's columns that come from it."""
+"""A batch of modified peptides as arrays."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -8,23 +7,17 @@ from typing import NoReturn, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from lmphos.proteins.sites import IS_SITE, SITE_RESIDUES
-from lmphos.readers.brackets import owners_of
-from lmphos.readers.modifications import PHOSPHO, proforma_name
-from lmphos.tables.arrays import (
-    Flags,
-    Floats,
-    Indexes,
-    any_by,
-    encode,
-    list_array,
-    max_by,
-    nullable,
+from lmphos.proteins.sites import IS_SITE
+from lmphos.readers.modifications import (
+    PHOSPHO,
+    is_decoy_phosphate,
+    label_beside_phosphate,
+    proforma_name,
+    residues_named_in,
 )
-from lmphos.tables.psms import CANDIDATE
-from lmphos.tables.text_columns import Bytes, bytes_of, strings_of
+from lmphos.tables.arrays import Flags, Floats, Indexes, any_by, encode, max_by
+from lmphos.tables.text_columns import Bytes, bytes_of
 
 MAX_PEPTIDE_RESIDUES = 1_000
 MAX_MODIFICATIONS = 1_000  # in one peptide
@@ -32,8 +25,8 @@ ANYWHERE = -1  # the position of a modification that the file does not place
 
 Fail = Callable[[int, str], NoReturn]  # raises, given a row of the batch and a cause
 
-_ROUNDING = 0.02  # by how much rounded probabilities may miss their sum
-_KINDS = pa.array([None, "alternatives", "score", "ascore", "probability"])
+# By how much a row's probabilities may exceed its phosphates, and still be theirs alone
+EXCESS = 0.25
 
 
 def _no_indexes() -> Indexes:
@@ -92,21 +85,23 @@ class Peptides:
     scores: SiteValues = field(default_factory=SiteValues)
     are_ascores: bool = False
     as_written: pa.Array | None = None  # ProForma to keep, or null
+    placement_confidence: Floats | None = None  # for each row: one number for all its phosphates
+    named_residues: frozenset[str] = frozenset()  # as in `Phospho (STYH)`
 
     @cached_property
-    def _bytes(self) -> tuple[Bytes, Indexes]:
+    def text_and_offsets(self) -> tuple[Bytes, Indexes]:
         return bytes_of(self.sequences)
 
     @cached_property
     def lengths(self) -> Indexes:
-        return np.diff(self._bytes[1])
+        return np.diff(self.text_and_offsets[1])
 
     def __len__(self) -> int:
         return len(self.sequences)
 
     def residues(self, rows: Indexes, positions: Indexes) -> Bytes:
         """`n` and `c` at the termini, `?` beyond them."""
-        text, offsets = self._bytes
+        text, offsets = self.text_and_offsets
         lengths = self.lengths[rows]
         is_inside = (positions >= 1) & (positions <= lengths)
         residues = np.full(len(rows), ord("?"), np.uint8)
@@ -142,7 +137,8 @@ class Peptides:
             for pair in distinct.to_pylist()
         ]
         marks = Marks(rows, positions, np.array(labels, np.int64)[pairs])
-        return replace(self, names=list(names)), marks
+        named = self.named_residues.union(*(residues_named_in(s or "") for s in spelling_list))
+        return replace(self, names=list(names), named_residues=named), marks
 
     def modified(
         self, rows: Indexes, positions: Indexes, codes: Indexes, spellings: pa.Array
@@ -150,21 +146,68 @@ class Peptides:
         named, marks = self.labelled(rows, positions, codes, spellings)
         return replace(named, marks=self.marks + marks)
 
+    @cached_property
+    def is_phosphate_mark(self) -> Flags:
+        """For each mark: a phosphate on any residue, or a localizer's decoy of one."""
+        flags = np.array([name == PHOSPHO or is_decoy_phosphate(name) for name in self.names])
+        return flags[self.marks.labels]
+
+    def is_inside(self, places: Marks | SiteValues) -> Flags:
+        return (places.positions >= 1) & (places.positions <= self.lengths[places.rows])
+
+    def has_phosphate(self, places: SiteValues) -> Flags:
+        return self._holds_any(self.marks[self.is_phosphate_mark], places)
+
+    def has_other_modification(self, places: SiteValues) -> Flags:
+        """Whether each of these residues holds a modification, and no phosphate."""
+        others = self.marks[~self.is_phosphate_mark]
+        return self._holds_any(others, places) & ~self.has_phosphate(places)
+
+    def _holds_any(self, marks: Marks, places: SiteValues) -> Flags:
+        marks = marks[self.is_inside(marks)]
+        is_marked = np.zeros(len(self.text_and_offsets[0]) + 1, bool)
+        is_marked[self.index(marks.rows, marks.positions)] = True
+        at = self.index(places.rows, places.positions)
+        return is_marked.take(at, mode="clip") & self.is_inside(places)
+
+    def with_sums_split(self) -> Self:
+        """A label and a phosphate on the first residue, which were written as one mass."""
+        labels = [label_beside_phosphate(name) for name in self.names]
+        if not any(labels):
+            return self
+        marks, names = self.marks, {name: number for number, name in enumerate(self.names)}
+        own = np.array([names.setdefault(label, len(names)) if label else -1 for label in labels])
+        is_sum = (own[marks.labels] >= 0) & ((marks.positions == 0) | (marks.positions == 1))
+        is_sum &= self.is_site(marks.rows, np.ones_like(marks.rows))
+        rows, zeros = marks.rows[is_sum], np.zeros(is_sum.sum(), np.int64)
+        parts = Marks(rows, zeros, own[marks.labels[is_sum]]) + Marks(rows, zeros + 1, zeros)
+        return replace(self, marks=marks[~is_sum] + parts, names=list(names))
+
     def localized(self, probabilities: SiteValues) -> Self:
         """With a localizer's probabilities, and the phosphates where it puts them.
 
         An engine's placement stands in a tie, and where the probabilities leave room for it.
         """
+        if not len(probabilities.rows):
+            return self
         self.check_inside(probabilities.rows, probabilities.positions)
-        given = probabilities[self.is_site(probabilities.rows, probabilities.positions)]
-        is_moved = self.marks.labels == 0
-        is_moved &= self.is_site(self.marks.rows, self.marks.positions)
+        return self.with_sums_split()._moved_to(probabilities[self.is_inside(probabilities)])
+
+    def _moved_to(self, given: SiteValues) -> Self:
+        # A number on another residue is a phosphate's, unless something else sits there.
+        if not (is_site := self.is_site(given.rows, given.positions)).all():
+            given = given[is_site | ~self.has_other_modification(given)]
+        totals = np.bincount(given.rows, given.values, len(self))
+        # Zeros at all of several places are a localizer's way to say that it did not score.
+        is_unscored = (totals == 0) & (np.bincount(given.rows, minlength=len(self)) > 1)
+        if is_unscored.any():
+            given = given[~is_unscored[given.rows]]
+        is_moved = (self.marks.labels == 0) & self.is_inside(self.marks)
         placed = self.marks[is_moved]
         counts = np.bincount(placed.rows, minlength=len(self))
-        totals = np.bincount(given.rows, given.values, len(self))
-        is_placed = np.zeros(len(self._bytes[0]), bool)
-        is_placed[self._index(placed.rows, placed.positions)] = True
-        was_placed = is_placed[self._index(given.rows, given.positions)]
+        is_placed = np.zeros(len(self.text_and_offsets[0]), bool)
+        is_placed[self.index(placed.rows, placed.positions)] = True
+        was_placed = is_placed[self.index(given.rows, given.positions)]
 
         # Only rows where a free place beats a taken one need sorting.
         best_free = max_by(given.rows[~was_placed], given.values[~was_placed], len(self))
@@ -173,7 +216,7 @@ class Peptides:
         # A taken place with no number has at most what the others leave.
         is_unlisted = np.bincount(taken.rows, minlength=len(self)) < counts
         worst_taken = np.where(is_unlisted, np.fmin(worst_taken, counts - totals), worst_taken)
-        moves = (best_free > np.maximum(worst_taken, 0)) & (totals < counts + 0.25)
+        moves = (best_free > np.maximum(worst_taken, 0)) & (totals < counts + EXCESS)
         moves &= np.bincount(given.rows, minlength=len(self)) >= counts
         ranked, was_placed = given[moves[given.rows]], was_placed[moves[given.rows]]
         ranked = ranked[np.lexsort((~was_placed, -ranked.values, ranked.rows))]
@@ -185,118 +228,6 @@ class Peptides:
         kept = self.probabilities[is_kept[self.probabilities.rows]]
         return replace(self, marks=marks, probabilities=kept + given)
 
-    def _index(self, rows: Indexes, positions: Indexes) -> Indexes:
-        return self._bytes[1][rows] + positions - 1
-
-    def columns(self, notes: Counter[str]) -> dict[str, pa.Array]:
-        if (self.lengths > MAX_PEPTIDE_RESIDUES).any():
-            self.fail(
-                int(self.lengths.argmax()), f"a peptide is over {MAX_PEPTIDE_RESIDUES:,} residues"
-            )
-        marks = self.marks
-        if (n_marks := np.bincount(marks.rows, minlength=1)).max() > MAX_MODIFICATIONS:
-            self.fail(
-                int(n_marks.argmax()), f"a peptide has over {MAX_MODIFICATIONS:,} modifications"
-            )
-        keys = place_keys(marks.rows, marks.positions) * len(self.names) + marks.labels
-        order = np.argsort(keys, kind="stable")
-        is_new = (np.diff(keys[order], prepend=-1) > 0) | (marks.positions[order] == ANYWHERE)
-        tidy = replace(self, marks=marks[order[is_new]])
-
-        columns = {"peptide": self.sequences, "peptidoform": tidy._proforma(), **tidy._candidates()}
-        all_phosphates = np.bincount(tidy.marks.rows[tidy.marks.labels == 0], minlength=len(self))
-        elsewhere = all_phosphates > columns["n_phosphates"].to_numpy()
-        notes["phosphate_on_another_residue"] += int(elsewhere.sum())
-        return columns
-
-    def _candidates(self) -> dict[str, pa.Array]:
-        text, offsets = self._bytes
-        size, phosphates = len(self), self.phosphates()
-        places = np.flatnonzero(
-            np.logical_or.reduce([text == code for code in SITE_RESIDUES.encode()])
-        )
-        rows = owners_of(places, offsets)
-        slots = np.zeros(len(text), np.int32)
-        slots[places] = np.arange(len(places))
-
-        def slots_of(given: Marks | SiteValues) -> tuple[np.ndarray, Flags]:
-            is_site = self.is_site(given.rows, given.positions)
-            return slots[self._index(given.rows, given.positions)[is_site]], is_site
-
-        assigned, is_listed = np.zeros((2, len(places)), bool)
-        assigned[slots_of(phosphates)[0]] = True
-        probability, score = np.full((2, len(places)), np.nan)
-        at, is_site = slots_of(self.scores)
-        score[at] = self.scores.values[is_site]
-        at, is_site = slots_of(self.probabilities)
-        probability[at], is_listed[at] = self.probabilities.values[is_site], True
-
-        n_placed = np.bincount(rows[assigned], minlength=size)
-        counts = np.bincount(phosphates.rows, minlength=size)
-        counts = np.minimum(counts, np.bincount(rows, minlength=size))
-        has_number = ~np.isnan(probability)
-        explained = np.bincount(rows, np.where(has_number, probability, assigned), size)
-        has_list = any_by(rows, is_listed, size)
-        names_places = any_by(rows, is_listed & ~has_number, size)
-        is_complete = names_places | (has_list & (explained >= counts - _ROUNDING))
-        is_complete &= np.bincount(rows[assigned | is_listed], minlength=size) >= counts
-        is_kept = (counts > 0)[rows] & (assigned | is_listed | ~is_complete[rows])
-
-        kinds = np.select(
-            [
-                counts == 0,
-                counts > n_placed,
-                any_by(rows, has_number, size),
-                any_by(rows, ~np.isnan(score), size),
-            ],
-            [0, 1, 4, 3 if self.are_ascores else 2],
-        )
-        parts = [
-            pa.array((places - offsets[rows] + 1)[is_kept].astype(np.int32)),
-            nullable(np.minimum(probability[is_kept], 1.0)),
-            pa.array(assigned[is_kept]),
-            nullable(score[is_kept]),
-        ]
-        candidates = pa.StructArray.from_arrays(parts, fields=list(CANDIDATE))
-        return {
-            "n_phosphates": pa.array(counts.astype(np.int32)),
-            "candidates": list_array(rows[is_kept], candidates, size),
-            "localization_kind": _KINDS.take(kinds),
-        }
-
-    def _proforma(self) -> pa.Array:
-        """Each sequence cut after its modified residues, and joined again with the sorted tags."""
-        text, offsets = self._bytes
-        marks, size = self.marks, len(self.marks.rows)
-        lengths = self.lengths[marks.rows]
-        # ProForma has one `?` or `-` for all the tags at a place.
-        is_new = np.ones(size + 1, bool)
-        is_new[1:-1] = (np.diff(marks.rows) != 0) | (np.diff(marks.positions) != 0)
-        styles = np.select(
-            [
-                (marks.positions == ANYWHERE) & is_new[1:],
-                (marks.positions == 0) & is_new[1:],
-                (marks.positions > lengths) & is_new[:-1],
-            ],
-            [1, 2, 3],
-        )
-        forms = ("[{}]", "[{}]?", "[{}]-", "-[{}]")
-        tags = pa.array([form.format(name) for name in self.names for form in forms])
-
-        # One piece for each mark, and one more for each row.
-        mark_pieces = np.arange(size) + marks.rows
-        ends = np.empty(size + len(self), np.int64)
-        row_ends = np.cumsum(np.bincount(marks.rows, minlength=len(self)) + 1)
-        ends[row_ends - 1] = offsets[1:]
-        ends[mark_pieces] = offsets[marks.rows] + np.clip(marks.positions, 0, lengths)
-        tag_numbers = np.full(len(ends), len(tags))
-        tag_numbers[mark_pieces] = marks.labels * len(forms) + styles
-        after = pa.concat_arrays([tags, pa.array([""])]).take(tag_numbers)
-        joined = pc.binary_join_element_wise(strings_of(text, np.append(0, ends)), after, "")
-        written, piece_offsets = bytes_of(joined)
-        proforma = strings_of(written, piece_offsets[np.append(0, row_ends)])
-        n_unplaced = np.bincount(marks.rows[(marks.positions == ANYWHERE) & (marks.labels == 0)])
-        for n in np.unique(n_unplaced[n_unplaced > 1])[::-1]:
-            repeated = rf"^(\[{PHOSPHO}\]){{{n}}}([\[?])"
-            proforma = pc.replace_substring_regex(proforma, repeated, rf"\1^{n}\2")
-        return proforma if self.as_written is None else pc.coalesce(self.as_written, proforma)
+    def index(self, rows: Indexes, positions: Indexes) -> Indexes:
+        """Into the text of all the sequences."""
+        return self.text_and_offsets[1][rows] + positions - 1

@@ -5,10 +5,16 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from lmphos.readers.draft import Draft, run_name
-from lmphos.readers.listed_modifications import signed
+import numpy as np
+import pyarrow.compute as pc
+
+from lmphos.readers.draft import Draft
 from lmphos.readers.localization import checked_fractions
-from lmphos.readers.modifications import PHOSPHO, proforma_name, whole_mass_name
+from lmphos.readers.modifications import (
+    is_mass_of_phosphates,
+    is_phosphate_or_decoy,
+    whole_mass_name,
+)
 from lmphos.readers.xml_input import (
     MATCHES_AT_ONCE,
     Element,
@@ -33,11 +39,15 @@ def read(path: Path, name: str) -> Draft:
     for tag, element in elements(path, name, "search_summary", "spectrum_query"):
         if tag == "search_summary":
             search = _Search(element.get("search_engine"), element.getparent().get("base_name"))
+            draft.engines.add(search.engine or "")
+            for searched in element.iterfind("{*}aminoacid_modification"):
+                if is_phosphate_or_decoy(searched.get("massdiff", "")):
+                    draft.other_residues |= set(searched.get("aminoacid", ""))
             continue
         hits = [hit for result in element for hit in result if local_name(hit.tag) == "search_hit"]
-        draft.notes["spectra_with_no_hit"] += not hits
+        draft.notes[0]["spectra_with_no_hit"] += not hits
         for hit in hits:
-            _gather(matches, search, element, hit)
+            _gather(draft, matches, search, element, hit)
         if len(matches.records) >= MATCHES_AT_ONCE:
             _add(draft, matches)
             matches = matches.following()
@@ -45,7 +55,7 @@ def read(path: Path, name: str) -> Draft:
     return draft
 
 
-def _gather(matches: Matches, search: _Search, query: Element, hit: Element) -> None:
+def _gather(draft: Draft, matches: Matches, search: _Search, query: Element, hit: Element) -> None:
     row, peptide = len(matches.records), hit.get("peptide", "")
     spectrum = query.get("spectrum", "")
     in_name = _SPECTRUM_NAME.fullmatch(spectrum)
@@ -77,13 +87,15 @@ def _gather(matches: Matches, search: _Search, query: Element, hit: Element) -> 
         elif tag == "percolator_result":
             for key, value in child.items():
                 matches.named[f"percolator {key}"][row] = value
-        elif tag == "ptmprophet_result" and _is_of_phosphate(child.get("ptm", "")):
+        elif tag == "ptmprophet_result" and (residues := _phosphate_residues(child.get("ptm", ""))):
+            draft.other_residues.update(residues)
             for position, value in _probabilities(child):
                 matches.site_values.append((row, position, value, "probability"))
     matches.records.append(
         {
             "peptide": peptide,
-            "run": run_name(in_name[1] if in_name else search.run or ""),
+            "run": in_name[1] if in_name else search.run,
+            "run_path": search.run,
             # Queries of one scan at several charges compete with each other.
             "spectrum": query.get("start_scan", "").lstrip("0") or spectrum,
             "charge": query.get("assumed_charge"),
@@ -97,11 +109,10 @@ def _gather(matches: Matches, search: _Search, query: Element, hit: Element) -> 
 
 
 @lru_cache(maxsize=1024)
-def _is_of_phosphate(ptm: str) -> bool:
-    """`PTMProphet_STY79.9663` or `STY:79.966331`."""
+def _phosphate_residues(ptm: str) -> str:
+    """From `PTMProphet_STY79.9663` or `STY:79.966331`. Empty for another modification."""
     found = re.search(r"([A-Za-z]*?)[:,]?(-?\d+\.?\d*)", ptm.removeprefix("PTMProphet_"))
-    residues = [residue for residue in found[1] if residue in "STY"] if found else []
-    return bool(found and residues and proforma_name(signed(found[2]), residues[0]) == PHOSPHO)
+    return found[1] if found and is_phosphate_or_decoy(found[2]) else ""
 
 
 def _probabilities(result: Element) -> list[tuple[str | None, str | None]]:
@@ -126,11 +137,13 @@ def _add(draft: Draft, matches: Matches) -> None:
         peptides.localized(probabilities),
         scores,
         run=rows.text("run"),
+        run_path=rows.text("run_path"),
+        hides_phosphate=is_mass_of_phosphates(scores.get("massdiff", np.zeros(len(rows)))),
         spectrum=rows.text("spectrum"),
         charge=rows.integers("charge"),
         retention_time=rows.numbers("seconds"),
         proteins=rows.lists("proteins"),
         rank=rows.integers("rank"),
-        is_doubted=rows.flags("rejected"),
+        passes_threshold=pc.if_else(rows.flags("rejected"), False, None),
         engine=None if is_one_scale else rows.text("engine"),
     )

@@ -1,20 +1,20 @@
 """Percolator's input (pin) and its tables of PSMs, and mokapot's."""
 
 import re
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.readers.draft import Draft, Format, each_distinct, run_names
+from lmphos.readers.draft import Column, Draft, Format, each_distinct
+from lmphos.readers.exported import IN_IDENTIFIER, localization_columns
 from lmphos.readers.notation import parse_peptides
-from lmphos.readers.peptides import Peptides
 from lmphos.readers.scores import Ranking
-from lmphos.tables.arrays import Flags
+from lmphos.tables.arrays import Flags, Floats, flags_of
 from lmphos.tables.cells import as_text, split_names
 from lmphos.tables.sheet import Rows, Sheet, column_key
-from lmphos.tables.text_columns import holds, nth_items
+from lmphos.tables.text_columns import holds, joined, nth_items
 
 _ROLES = {
     "id": ["SpecId", "PSMId"],
@@ -58,7 +58,7 @@ def read_input(sheet: Sheet) -> Draft:
         for title, values in scores.items():
             if charge := re.fullmatch(r"(?:charge|z)(\d)", column_key(title)):
                 columns["charge"] = pc.if_else(values == 1, np.int32(charge[1]), columns["charge"])
-        draft.add(rows, _peptides(rows), scores, is_decoy=_is_decoy(rows), **columns)
+        _add(draft, rows, scores, is_decoy=_is_decoy(rows), **columns)
     return draft
 
 
@@ -68,13 +68,13 @@ def read_output(sheet: Sheet) -> Draft:
     draft = Draft(ranking=Ranking("score", 1))
     for batch in sheet.batches(_ROLES | _OUTPUT_ROLES):
         rows = draft.having(batch, "peptide")
-        draft.add(
+        identifiers = rows.text("id")
+        is_decoy = pc.if_else(pc.starts_with(identifiers, "decoy_"), True, None)
+        _add(
+            draft,
             rows,
-            _peptides(rows),
             {"score": rows.numbers("score")},
-            is_decoy=_is_decoy(rows)
-            if "label" in rows
-            else pc.starts_with(rows.text("id"), "decoy_"),
+            is_decoy=_is_decoy(rows) if "label" in rows else is_decoy,
             engine_q_value=rows.fractions("q"),
             engine_pep=rows.fractions("pep"),
             **_spectrum_columns(rows),
@@ -82,11 +82,16 @@ def read_output(sheet: Sheet) -> Draft:
     return draft
 
 
-def _peptides(rows: Rows) -> Peptides:
+def _add(draft: Draft, rows: Rows, scores: dict[str, Floats], **columns: Any) -> None:
     written = rows.text("peptide")
     if holds(written, ","):  # Tide's two masses in one bracket
         written = pc.replace_substring_regex(written, r"(\.\d+),\s*([+-]?\d+\.)", r"\1][\2")
-    return parse_peptides(written, rows.fail)
+    peptides = parse_peptides(written, rows.fail)
+    if holds(rows.text("id"), IN_IDENTIFIER):
+        words = nth_items(pc.split_pattern(rows.text("id"), IN_IDENTIFIER), 1)
+        rows.refuse("id", flags_of(words.is_null()), "an identifier as lmphos wrote the others")
+        columns |= localization_columns(rows, words, peptides.sequences)
+    draft.add(rows, peptides, scores, **columns)
 
 
 def _is_decoy(rows: Rows) -> Flags:
@@ -99,19 +104,35 @@ def _is_decoy(rows: Rows) -> Flags:
     return is_decoy
 
 
-def _spectrum_columns(rows: Rows) -> dict[str, pa.Array]:
-    identifiers, nothing = rows.text("id"), pa.nulls(len(rows), pa.string())
-    run = scan = charge = nothing
+def _unpacked(identifiers: pa.Array) -> list[pa.Array]:
+    """The run, scan and charge in each, by the first pattern that it fits."""
+    found = [pa.nulls(len(identifiers), pa.string())] * 3
     for pattern, separator, indexes, n_splits in _IDENTIFIERS:
-        if len(rows) and re.fullmatch(pattern, identifiers[0].as_py() or ""):
-            parts = pc.split_pattern(identifiers, separator, max_splits=n_splits, reverse=True)
+        fits = pc.match_substring_regex(identifiers, f"^{pattern}$")
+        if fits.true_count:
+            own = (
+                identifiers if fits.true_count == len(fits) else pc.if_else(fits, identifiers, None)
+            )
+            parts = pc.split_pattern(own, separator, max_splits=n_splits, reverse=True)
             run, scan, charge = (nth_items(parts, index) for index in indexes)
-            scan = pc.if_else(pc.ascii_is_decimal(scan), pc.ascii_ltrim(scan, "0"), None)
-            charge = each_distinct(charge, lambda part: re.sub(r"\D.*", "", part)[:3] or None)
-            # Crux numbers a search's files.
-            run = each_distinct(run, lambda r: f"{Path(rows.name).name}:{r}" if r.isdigit() else r)
-            break
-    run = run_names(pc.coalesce(rows.text("file"), run))
+            if "target" in pattern:  # Crux numbers a search's files.
+                run = joined(":", run)
+            if fits.true_count == len(fits):
+                found = [run, scan, charge]
+                break
+            found = list(map(pc.coalesce, found, (run, scan, charge)))
+            identifiers = pc.if_else(fits, None, identifiers)
+    run, scan, charge = found
+    charge = each_distinct(charge, lambda part: re.sub(r"^0+|\D.*", "", part)[:3] or None)
+    return [run, pc.if_else(pc.ascii_is_decimal(scan), pc.ascii_ltrim(scan, "0"), None), charge]
+
+
+def _spectrum_columns(rows: Rows) -> dict[str, Column]:
+    identifiers = rows.text("id")
+    if holds(identifiers, IN_IDENTIFIER):
+        identifiers = nth_items(pc.split_pattern(identifiers, IN_IDENTIFIER), 0)
+    run, scan, charge = _unpacked(identifiers)
+    run = pc.coalesce(rows.text("file"), run)
     scan = pc.coalesce(rows.integers("scan").cast(pa.string()), scan, identifiers)
     if run.null_count and "mass" in rows:
         # The file may join several runs. Percolator then tells spectra apart by their mass.
@@ -121,6 +142,7 @@ def _spectrum_columns(rows: Rows) -> dict[str, pa.Array]:
     return {
         "run": run,
         "spectrum": scan,
+        "precursor_mass": rows.numbers("mass"),
         "charge": as_text(charge).cast(pa.int32()),
         "proteins": split_names(proteins, "\t"),
     }

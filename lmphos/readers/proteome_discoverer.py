@@ -1,21 +1,25 @@
-"""Proteome Discoverer's table of PSMs, exported as text, with or without ptmRS."""
+"""Proteome Discoverer's tables of PSMs, peptide groups and peptide isoforms, with or without ptmRS."""
 
 import re
+from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.errors import InputError
-from lmphos.readers.draft import Draft, Format, run_names
+from lmphos.readers.draft import Draft, Format
 from lmphos.readers.listed_modifications import terminus, with_listed
-from lmphos.readers.localization import listed_percentages
+from lmphos.readers.localization import checked_fractions, listed_percentages
+from lmphos.readers.modifications import PHOSPHO, proforma_name
 from lmphos.readers.notation import parse_peptides
-from lmphos.tables.arrays import Flags, flags_of
-from lmphos.tables.sheet import Rows, Sheet
+from lmphos.readers.peptides import ANYWHERE, Peptides, SiteValues
+from lmphos.readers.verdicts import threshold_verdicts
+from lmphos.tables.cells import parse_numbers, split_names
+from lmphos.tables.sheet import Sheet
 
 _ROLES = {
     "peptide": ["Sequence", "Annotated Sequence"],
-    "modifications": ["Modifications"],
+    "modifications": ["Modifications", "Modifications (all possible sites)"],
     "proteins": ["Protein Accessions", "Master Protein Accessions", "Protein Group Accessions"],
     "run": ["Spectrum File", "File ID"],
     "scan": ["First Scan"],
@@ -25,8 +29,8 @@ _ROLES = {
     "ambiguity": ["PSM Ambiguity"],
     "confidence": ["Confidence", "Confidence Level"],
     "contaminant": ["Contaminant"],
-    "q": ["Percolator q-Value", "q-Value"],
-    "pep": ["Percolator PEP", "PEP"],
+    "q": ["Percolator q-Value", "q-Value", "Qvality q-value"],
+    "pep": ["Percolator PEP", "PEP", "Qvality PEP"],
     "Percolator SVMScore": ["Percolator SVMScore"],
     "XCorr": ["XCorr"],
     "Ion Score": ["Ions Score", "IonScore"],
@@ -35,37 +39,40 @@ _ROLES = {
 _SCORES = ("Percolator SVMScore", "XCorr", "Ion Score", "Amanda Score")
 _ADVICE = "add the IMP-ptmRS node, and show 'ptmRS: Phospho Site Probabilities' before exporting"
 _LOCALIZER = r"(?:impptmrs|ptmrs|phosphors)(?:[a-z]?\d+)?"
+_COUNTED = re.compile(r"(\d{1,3})\s*[xX\xd7]\s*([^;\[\]]+?)\s*\[([^\[\]]*)\]")
 
 
 def read(sheet: Sheet) -> Draft:
     remedy = "in File > Export > To Text, tick PSMs, with this column shown in the table"
     for role in ("peptide", "modifications"):
         sheet.require(_ROLES[role], remedy)
-    if not sheet.has(*_ROLES["scan"], *_ROLES["run"]) and sheet.matching(r"x?psms|numberofpsms"):
-        raise InputError(f"{sheet.name} is a table of peptide groups; export the PSMs table")
     every_site = sheet.matching(rf"{_LOCALIZER}(?:phospho(?:rylation)?(?:sty)?)?siteprobabilities")
     best_sites = sheet.matching(rf"{_LOCALIZER}bestsiteprobabilities")
     draft = Draft(is_filtered=True, localization_advice=_ADVICE)
-    for batch in sheet.batches(_ROLES | {"sites": every_site, "best_sites": best_sites}):
+    roles = _ROLES | {"sites": every_site, "best_sites": best_sites}
+    # A table of peptides has these for each engine.
+    for role, key in (("q", "qvalue"), ("pep", "pep"), ("confidence", "confidence")):
+        roles[role] = roles[role] + sheet.matching(f"(?:percolator)?{key}bysearchengine.*")[:1]
+    for batch in sheet.batches(roles):
         rows = draft.having(batch, "peptide")
         # Lower case marks any modification, so only the list says which.
         peptides = parse_peptides(pc.utf8_upper(rows.text("peptide")), rows.fail)
-        peptides = with_listed(peptides, rows.lists("modifications"), _modification)
+        peptides = _modified(peptides, rows.text("modifications"))
         written = pc.coalesce(rows.text("sites"), rows.text("best_sites"))
         # Its own choice among a spectrum's hits outranks their order.
-        is_lower = (rows.numbers("rank") > 1) & ~_is_one_of(rows, "ambiguity", "selected")
-        is_lower |= _is_one_of(rows, "ambiguity", "rejected", "unconsidered")
+        is_lower = (rows.numbers("rank") > 1) & ~rows.is_one_of("ambiguity", "selected")
+        is_lower |= rows.is_one_of("ambiguity", "rejected", "unconsidered")
         draft.add(
             rows,
             peptides.localized(listed_percentages(peptides, written)),
             {name: rows.numbers(name) for name in _SCORES if name in rows},
-            run=run_names(rows.text("run")),
+            run=rows.text("run"),
             spectrum=rows.integers("scan").cast(pa.string()),
             charge=rows.integers("charge"),
             retention_time=rows.numbers("minutes") * 60,
             proteins=rows.lists("proteins"),
             rank=is_lower + 1,
-            is_doubted=_is_one_of(rows, "confidence", "low", "medium"),
+            passes_threshold=threshold_verdicts(rows),
             is_contaminant=rows.flags("contaminant"),
             engine_q_value=rows.fractions("q"),
             engine_pep=rows.numbers("pep"),
@@ -73,12 +80,59 @@ def read(sheet: Sheet) -> Draft:
     return draft
 
 
-def _is_one_of(rows: Rows, role: str, *words: str) -> Flags:
-    return flags_of(pc.is_in(pc.utf8_lower(rows.text(role)), pa.array(words)))
+def _modified(peptides: Peptides, cells: pa.Array) -> Peptides:
+    """A PSM has `S6(Phospho)`, and a peptide group `2xPhospho [S6(99.4); T/S]`."""
+    is_counted = pc.match_substring_regex(cells, r"^\s*\d+\s*[xX\x{d7}]")
+    if not is_counted.true_count:
+        return with_listed(peptides, split_names(cells, ";"), _modification)
+    peptides = with_listed(
+        peptides, split_names(pc.if_else(is_counted, None, cells), ";"), _modification
+    )
+    items, listed = [], []
+    counted = pc.if_else(is_counted, cells, "").fill_null("").to_pylist()
+    for row, (cell, sequence) in enumerate(
+        zip(counted, peptides.sequences.to_pylist(), strict=True)
+    ):
+        if _COUNTED.sub("", cell).strip("; "):
+            peptides.fail(row, f"cannot read the modifications {cell[:60]!r}")
+        items.append([])
+        for count, name, places in _COUNTED.findall(cell):
+            own, numbers = _counted_places(int(count), name, places, sequence)
+            items[-1] += own
+            listed += [(row, *number) for number in numbers]
+    peptides = with_listed(peptides, pa.array(items, pa.list_(pa.string())), _modification)
+    rows, positions, texts = zip(*listed, strict=True) if listed else ((), (), ())
+    values = parse_numbers(pa.array(texts, pa.string()))[0]
+    given = SiteValues(np.array(rows, np.int64), np.array(positions, np.int64), values)
+    numbered = checked_fractions(peptides, given, True)
+    return replace(peptides, probabilities=given[np.isnan(values)] + numbered)
+
+
+def _counted_places(
+    count: int, name: str, places: str, sequence: str
+) -> tuple[list[str], list[tuple[int, str | None]]]:
+    """Each as a PSM would have it; and for phosphates the percentages, or open places with none."""
+    items: list[str] = []
+    numbers: list[tuple[int, str | None]] = []
+    open_residues, taken = "", set()
+    for place, number in re.findall(r"([^\s;(]+)(?:\(([^()]*)\))?", places):
+        if found := re.fullmatch(r"[A-Z](\d{1,6})|(?i:[NC]-Term)", place):
+            items.append(f"{place}({name})")
+            taken.add(int(found[1] or 0))
+            numbers += [(int(found[1]), number)] if found[1] and number else []
+        else:
+            open_residues += place
+    if count > len(items):
+        residues = enumerate(sequence, start=1)
+        numbers += [(at, None) for at, r in residues if r in open_residues and at not in taken]
+        items += [f"?({name})"] * (count - len(items))
+    return items, numbers if proforma_name(name, "S") == PHOSPHO else []
 
 
 def _modification(item: str) -> tuple[int, str, str] | None:
-    """`S6(Phospho)`, `N-Term(TMT6plex)`, `N-Term(Prot)(Met-loss+Acetyl)`."""
+    """`S6(Phospho)`, `N-Term(TMT6plex)`, `N-Term(Prot)(Met-loss+Acetyl)`; or `?(Phospho)`."""
+    if item.startswith("?("):
+        return ANYWHERE, "", item[2:-1]
     found = re.fullmatch(r"(?:([A-Z])(\d{1,6})|(?i:([NC])-Term(?:\(Prot\))?))\((.+)\)", item)
     if found is None:
         return None
@@ -86,5 +140,6 @@ def _modification(item: str) -> tuple[int, str, str] | None:
 
 
 _KEYS = {"annotatedsequence", "psmambiguity", "masterproteinaccessions", "identifyingnode"}
+_KEYS |= {"qvalityqvalue", "modificationsinmasterproteins", "modificationpattern"}
 
 PSMS = Format(lambda keys: bool(keys & _KEYS) or {"firstscan", "modifications"} <= keys, read)

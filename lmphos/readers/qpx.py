@@ -2,24 +2,33 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.readers.draft import Draft, Format, each_distinct, run_names
+from lmphos.readers.draft import Draft, Format, each_distinct
 from lmphos.readers.localization import (
     LOCALIZER_KEYS,
     checked_fractions,
     with_localizers,
     with_site_terms,
 )
-from lmphos.readers.modifications import PHOSPHO, proforma_name
+from lmphos.readers.modifications import PHOSPHO, is_phosphate_or_decoy, proforma_name
 from lmphos.readers.mztab_modifications import with_modifications
 from lmphos.readers.notation import parse_peptides
 from lmphos.readers.peptides import Peptides, SiteValues
-from lmphos.readers.scores import MAX_SCORES, Ranking, first_given, is_about_match, is_q_value
+from lmphos.readers.scores import (
+    MAX_SCORES,
+    Ranking,
+    first_given,
+    is_about_match,
+    is_error_probability,
+    is_q_value,
+)
+from lmphos.readers.verdicts import PASSES, RANK
 from lmphos.tables.arrays import (
     Floats,
     Indexes,
@@ -52,15 +61,24 @@ _ROLES = {
     "is_higher_better": ["higher_score_better"],
     "additional_scores": ["additional_scores"],
     "metavalues": ["psm_metavalues"],
+    "cv_params": ["cv_params"],
+    "passes": ["pass_threshold"],
 }
 
 
 def read(sheet: Sheet) -> Draft:
     sheet.require(_ROLES["peptide"], "give the table of PSMs, *.psm.parquet or psms.parquet")
-    draft = Draft()
+    draft = Draft(other_residues=_phosphate_residues(sheet))
     for batch in sheet.batches(_ROLES):
         rows = draft.having(batch, "peptide")
-        named = _named_values(rows, "metavalues") | _named_values(rows, "additional_scores")
+        if sheet.has("intensities") and "spectrum" in rows:  # a table of features
+            rows = draft.skip(rows, flags_of(_spectra(rows).is_null()), "match_between_runs")
+        terms = _named_values(rows, "cv_params")
+        named = {name: cells for name, cells in terms.items() if _is_verdict(name)}
+        named |= _named_values(rows, "metavalues") | _named_values(rows, "additional_scores")
+        for role, pattern in (("listed_rank", RANK), ("passes", PASSES)):
+            for name in [name for name in named if re.fullmatch(pattern, column_key(name))]:
+                rows = rows.replacing(role, pc.coalesce(rows.text(role), named.pop(name)))
         peptides, rates = _with_site_scores(parse_peptides(rows.text("peptide"), rows.fail), rows)
         peptides, listed_rates = with_localizers(peptides, named)
         scores = _main_scores(rows, draft) | {"pep": rows.numbers("pep")}
@@ -71,23 +89,39 @@ def read(sheet: Sheet) -> Draft:
                     scores.setdefault(name, values)
         if "global_q" in rows:
             scores = {"global_qvalue": rows.fractions("global_q"), **scores}
-        listed_ranks = scores.pop("rank", np.full(len(rows), np.nan))
-        ranks = [rows.numbers("hit_index") + 1, rows.numbers("rank"), listed_ranks]
+        ranks = [rows.numbers("hit_index") + 1, rows.numbers("rank"), rows.numbers("listed_rank")]
         draft.add(
             rows,
             peptides,
             scores,
-            run=run_names(rows.text("run")),
+            run=rows.text("run"),
             spectrum=_spectra(rows),
             charge=rows.integers("charge"),
             retention_time=rows.numbers("seconds"),
             proteins=_proteins(rows),
             false_localization_rate=first_given([rates, listed_rates], len(rows)),
-            is_decoy=rows.flags("decoy"),
+            passes_threshold=rows.stated_flags("passes"),
+            is_decoy=rows.stated_flags("decoy"),
             rank=(first_given(ranks, len(rows)) > 1) + 1,
             engine_score=rows.numbers("score"),
         )
     return draft
+
+
+def _is_verdict(name: str) -> bool:
+    is_rate = is_q_value(name) or is_error_probability(name)
+    return is_rate or bool(re.fullmatch(f"{RANK}|{PASSES}", column_key(name)))
+
+
+def _phosphate_residues(sheet: Sheet) -> set[str]:
+    """An `.idparquet` folder lists the searched modifications, as in `Phospho (H)`."""
+    path = Path(sheet.name).with_name("search_params.parquet")
+    if sheet.file_name != "psms.parquet" or not path.is_file():
+        return set()
+    searched = Sheet.of_parquet(str(path), path).batches({"names": ["variable_modifications"]})
+    names = [name for rows in searched for name in rows.lists("names").flatten().to_pylist()]
+    parts = [found for name in names if (found := re.fullmatch(r"(.+) \(([A-Z]+)\)", name))]
+    return {residue for found in parts if is_phosphate_or_decoy(found[1]) for residue in found[2]}
 
 
 class _Fields(dict[str, pa.Array]):
@@ -113,7 +147,8 @@ def _field(fields: dict[str, pa.Array], *names: str) -> pa.Array | None:
 def _named_values(rows: Rows, role: str) -> dict[str, pa.Array]:
     """A list of names and values in each row, as a column for each name."""
     owners, fields = _records(rows.columns.get(role))
-    names, values = _field(fields, "score_name", "name"), _field(fields, "score_value", "value")
+    names = _field(fields, "score_name", "cv_name", "name")
+    values = _field(fields, "score_value", "cv_value", "value")
     if names is None or values is None:
         return {}
     codes, distinct = encode(names)

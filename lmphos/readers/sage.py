@@ -1,9 +1,11 @@
 """Sage's `results.sage.tsv` and `results.sage.parquet`."""
 
 import numpy as np
+import pyarrow.compute as pc
 
-from lmphos.readers.draft import Draft, Format, run_names
+from lmphos.readers.draft import Draft, Format
 from lmphos.readers.notation import parse_peptides
+from lmphos.tables.arrays import nullable
 from lmphos.tables.sheet import Sheet
 
 _ROLES = {
@@ -35,13 +37,15 @@ def read(sheet: Sheet) -> Draft:
             rows,
             parse_peptides(rows.text("peptide"), rows.fail),
             {name: rows.numbers(name) for name in _FEATURES if name in rows},
-            run=run_names(rows.text("run")),
+            run=rows.text("run"),
             spectrum=rows.text("scan"),
             charge=rows.integers("charge"),
             retention_time=rows.numbers("minutes") * 60,
             proteins=rows.lists("proteins"),
             rank=rows.integers("rank"),
-            is_decoy=(rows.numbers("label") == -1) | rows.flags("decoy"),
+            is_decoy=pc.coalesce(
+                pc.equal(nullable(rows.numbers("label")), -1), rows.stated_flags("decoy")
+            ),
             engine_q_value=rows.fractions("q"),
             engine_pep=10 ** np.minimum(rows.numbers("log_pep"), 0),
         )

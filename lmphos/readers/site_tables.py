@@ -1,4 +1,4 @@
-"""A plain list of sites, and what every table of sites needs."""
+"""A list of sites: a user's own, one from a paper, or Spectronaut's PTM site report."""
 
 import re
 
@@ -6,98 +6,145 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.errors import InputError
 from lmphos.readers.draft import Draft, Format, each_distinct
 from lmphos.readers.modifications import PHOSPHO, proforma_name
-from lmphos.tables.arrays import any_by, flags_of, list_array, numbers_of
-from lmphos.tables.cells import as_text, without_grouping
+from lmphos.readers.site_cells import (
+    best_probabilities,
+    one_letter,
+    position_lists,
+    probability_roles,
+    sites_in,
+    skip_other_residues,
+    windows_in,
+)
+from lmphos.readers.verdicts import verdict_roles
+from lmphos.tables.arrays import flags_of, owners_in
+from lmphos.tables.cells import split_names
 from lmphos.tables.sheet import Rows, Sheet, column_key
 
 LOCALIZATION_TITLES = [
     *("localization probability", "localization prob", "probability", "PTM.SiteProbability"),
+    *("localisation probability", "best localization probability", "site probability"),
 ]
 _ROLES = {
     "proteins": [
-        *("protein", "proteins", "accession", "protein accession", "protein id", "acc_id"),
-        *("uniprot", "uniprot id", "uniprot accession", "PTM.ProteinId"),
+        *("PTM.ProteinId", "protein", "proteins", "accession", "protein accession", "protein id"),
+        *("acc_id", "uniprot", "uniprot id", "uniprot accession"),
+        *("gene", "genes", "gene name", "gene names", "gene symbol", "symbol"),
     ],
-    "positions": ["position", "positions", "site", "pos", "mod_rsd", "PTM.SiteLocation"],
+    "positions": [
+        *("PTM.SiteLocation", "position", "positions", "site", "sites", "pos", "mod_rsd"),
+        *("phosphosite", "phosphosites", "phosphorylation site", "p-site", "site position"),
+    ],
     "residue": ["residue", "amino acid", "aa", "PTM.SiteAA"],
-    "probability": LOCALIZATION_TITLES,
+    "window": [
+        *("window", "sequence window", "flanking sequence", "flanking region"),
+        *("SITE_+/-7_AA", "PTM.FlankingRegion"),
+    ],
     "modification": ["modification", "PTM.ModificationTitle"],
     "run": ["run", "R.FileName"],
-    "decoy": ["is_decoy", "decoy"],
-    "contaminant": ["is_contaminant", "contaminant"],
+    "decoy": ["is_decoy", "decoy", "reverse"],
+    "contaminant": ["is_contaminant", "contaminant", "potential contaminant"],
 }
-_PROTEIN_KEYS, _POSITION_KEYS = (
+_PROTEIN_KEYS, POSITION_KEYS = (
     {column_key(n) for n in _ROLES[r]} for r in ("proteins", "positions")
 )
-_SITE = r"(?i)^p?(?P<residue>[A-Z]|Ser|Thr|Tyr)?-?(?P<position>\d+(?:\.\d+)?(?:e\+?\d\d?)?)(?:-p)?$"
-_LETTERS = {"SER": "S", "THR": "T", "TYR": "Y"}
+# `TP53_S15`, `P04637-pSer15`, `TP53(S15)`, `TP53;S15;`, `TP53_S15_S20` and `P04637_S15_M1`
+_ONE_SITE = r"p?(?:[A-Z]|Ser|Thr|Tyr)\d{1,6}"
+_FIRST_SITE = r"p?(?:[STY]|Ser|Thr|Tyr)\d{1,6}"
+_NAMED_SITES = (
+    rf"(?i)^(?P<protein>[^\s(]*?[^\s(_:;,-])[_:;,\s(-]+(?P<sites>{_ONE_SITE}(?:[_,/+; ]*{_FIRST_SITE})*)"
+    r"\)?(?:-p|_+M?\d)?;?$"
+)
 # A first line such as `P04637<tab>15`: a list with no header.
-BARE_LINE = re.compile(r'"?[^\s,;"]{0,99}\d[^\s,;"]{0,99}"?[\t,; ]\s*"?p?[STY]?\d{1,6}"?\s*')
+BARE_LINE = re.compile(r'"?[^\s,;"]{1,99}"?[\t,; ]\s*"?p?(?:[STY]|Ser|Thr|Tyr)?\d{1,6}"?\s*')
+# Beside these, an FDR is that of a change, and not of the identification.
+_OF_CHANGES = r".*(?:fold|ratio(?!n)|log.?fc|log2|pval|padj|adjp|tstat|ttest|anova|regulat).*|fc"
 
 
-def skip_other_residues(draft: Draft, rows: Rows, residues: pa.Array) -> Rows:
-    is_other = flags_of(residues.is_valid()) & ~flags_of(
-        pc.is_in(pc.utf8_upper(residues), pa.array(["S", "T", "Y"]))
-    )
-    return draft.skip(rows, is_other, "other_residue")
-
-
-def sites_in(rows: Rows, role: str) -> tuple[np.ndarray, pa.Array, pa.Array]:
-    """For each site in a cell such as `15;20` or `S15`: its row, residue and position."""
-    lists = rows.lists(role)
-    owners = pc.list_parent_indices(lists).to_numpy()
-    parts = pc.extract_regex(without_grouping(lists.flatten()), _SITE)
-    residues, digits = map(as_text, parts.flatten())
-    positions = numbers_of(digits)
-    is_sound = (positions >= 1) & (positions < 1e9) & (positions == np.round(positions))
-    rows.refuse(role, any_by(owners, ~is_sound, len(rows)), "a position from 1, such as 15 or S15")
-    return owners, residues, pa.array(positions.astype(np.int32))
-
-
-def one_letter(residues: pa.Array) -> pa.Array:
-    return each_distinct(pc.utf8_upper(residues), lambda name: _LETTERS.get(name, name))
-
-
-def position_lists(rows: Rows, role: str, proteins: pa.Array) -> pa.Array:
-    """One position for each protein. A single position holds for them all."""
-    owners, _, positions = sites_in(rows, role)
-    n_positions = np.bincount(owners, minlength=len(rows))
-    n_proteins = pc.list_value_length(proteins).to_numpy()
-    is_bad = (n_positions != n_proteins) & (n_positions != 1) & (n_proteins > 0)
-    rows.refuse(role, is_bad, "one position, or one for each protein; give each site its own row")
-    copies = np.where(n_positions == 1, n_proteins, n_proteins > 0)[owners]
-    kept = np.repeat(np.arange(len(owners)), copies)
-    return list_array(owners[kept], positions.take(kept), len(rows))
+def is_named_site(cell: str) -> bool:
+    found = re.match(_NAMED_SITES, cell)
+    return bool(found and re.match(f"(?i){_FIRST_SITE}", found["sites"]))
 
 
 def read(sheet: Sheet) -> Draft:
-    for role in ("proteins", "positions"):
-        sheet.require(_ROLES[role], "a list of sites has the columns `protein` and `position`")
+    sheet.require(_ROLES["positions"], _REMEDY)
     draft = Draft(is_filtered=True, is_site_table=True)
-    for batch in sheet.batches(_ROLES):
-        rows = draft.having(draft.having(batch, "proteins", "no_site"), "positions", "no_site")
+    probabilities = probability_roles(sheet, *LOCALIZATION_TITLES)
+    lists_candidates = sheet.has("PTM.SiteLocation")
+    if lists_candidates and not probabilities:
+        raise InputError(
+            f"{sheet.name} has no column 'PTM.SiteProbability', and Spectronaut lists every "
+            "candidate, however unlikely; tick it in the report's schema"
+        )
+    rates = [] if sheet.matching(_OF_CHANGES) else verdict_roles(sheet)["q"]
+    if (place := sheet.find(*rates)) is not None:
+        draft.q_value_name = sheet.header[place]
+    for batch in sheet.batches(_ROLES | probabilities | {"q": rates}):
+        rows = _with_names_split(sheet, draft.having(batch, "positions", "no_site"))
+        rows = draft.having(rows, "proteins", "no_site")
         names = each_distinct(rows.text("modification"), lambda name: proforma_name(name, "S"))
         rows = draft.skip(rows, flags_of(pc.not_equal(names, PHOSPHO)), "other_modification")
+        if lists_candidates:
+            rows = draft.skip(
+                rows, np.isnan(best_probabilities(rows, probabilities)), "not_observed"
+            )
         owners, letters, _ = sites_in(rows, "positions")
         letters = letters.take(
             np.searchsorted(owners, np.arange(len(rows))).clip(max=len(owners) - 1)
         )
         rows = rows.replacing("residue", one_letter(pc.coalesce(rows.text("residue"), letters)))
-        rows = skip_other_residues(draft, rows, rows.text("residue"))
-        proteins = rows.lists("proteins")
+        rows = skip_other_residues(draft, rows)
+        proteins, (window, offset) = rows.lists("proteins"), windows_in(rows, "window")
         draft.add_sites(
             rows,
             run=rows.text("run"),
             proteins=proteins,
             positions=position_lists(rows, "positions", proteins),
             residue=rows.text("residue"),
-            probability=rows.fractions("probability"),
+            peptide=window,
+            offset=offset,
+            probability=best_probabilities(rows, probabilities),
+            q_value=rows.fractions("q"),
             is_decoy=rows.flags("decoy"),
             is_contaminant=rows.flags("contaminant"),
         )
     return draft
 
 
-SITE_LIST = Format(lambda keys: bool(keys & _PROTEIN_KEYS and keys & _POSITION_KEYS), read)
+def _with_names_split(sheet: Sheet, rows: Rows) -> Rows:
+    """A cell such as `TP53_S15_S20` gives its protein, and a row for each of its sites."""
+    text = rows.text("positions")
+    is_plain = pc.match_substring_regex(text, rf"(?i)^(?:[\s;]*(?:{_ONE_SITE}|[\d.,]+)(?:-p)?)+;?$")
+    if is_plain.true_count == len(rows) and "proteins" in rows:
+        return rows
+    parts = pc.extract_regex(
+        pc.if_else(is_plain, None, text) if "proteins" in rows else text, _NAMED_SITES
+    )
+    is_named = parts.is_valid()
+    if "proteins" not in rows:
+        if len(rows) and not is_named.true_count:
+            sheet.require(_ROLES["proteins"], _REMEDY)
+        rows.refuse("positions", flags_of(parts.is_null()), "a site such as TP53_S15")
+    protein, sites = parts.flatten()
+    lists = split_names(
+        pc.replace_substring_regex(sites, rf"(?i)[_,/+; ]*({_ONE_SITE})", r"\1\t"), "\t"
+    )
+    lists = pc.if_else(is_named, lists, split_names(pc.replace_substring(text, "\t", " "), "\t"))
+    owners = owners_in(lists)
+    rows = rows.replacing("proteins", pc.coalesce(rows.text("proteins"), protein))
+    # One window or residue cannot be that of several sites.
+    has_several = pc.greater(pc.list_value_length(lists), 1)
+    for role in ("window", "residue"):
+        rows = rows.replacing(
+            role, pc.if_else(has_several, pa.scalar(None, pa.string()), rows.text(role))
+        )
+    return rows.take(owners).replacing("positions", lists.flatten())
+
+
+_REMEDY = "a list of sites has `protein` or `gene`, and `position`; or `site`, as in TP53_S15"
+
+SITE_LIST = Format(
+    lambda keys: bool(keys & _PROTEIN_KEYS and keys & POSITION_KEYS), read, joins_files=False
+)

@@ -1,4 +1,6 @@
-"""Rows of one file that share a spectrum: the best of them, and those that repeat a match."""
+"""Rows that share a spectrum: the best of them, and those that repeat a match."""
+
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +21,8 @@ from lmphos.tables.arrays import (
     owners_in,
     with_columns,
 )
+
+TIE_BREAKERS = ["peptidoform", "charge", "spectrum", "source"]
 
 
 def find_repeats(table: pa.Table, spectra: Indexes) -> tuple[Flags, Indexes] | None:
@@ -49,18 +53,40 @@ def merge_repeats(table: pa.Table, is_kept: Flags, kept_rows: Indexes) -> pa.Tab
     return with_columns(
         table.filter(is_kept),
         proteins=list_array(owners[firsts], names.take(codes[firsts]), size),
-        is_decoy=~any_by(new_rows, ~flags_of(table["is_decoy"]), size),
+        is_decoy=pa.array(
+            ~any_by(new_rows, ~flags_of(table["is_decoy"]), size),
+            mask=flags_of(table["is_decoy"].is_null())[is_kept],
+        ),
     )
 
 
-def best_of_each(groups: Indexes, merit: Floats, is_entered: Flags, wins_ties: Flags) -> Flags:
-    """One of each group's entered rows: the highest, and then the first."""
+def best_of_each(
+    groups: Indexes,
+    merit: Floats,
+    is_entered: Flags,
+    wins_ties: Flags,
+    rows_at: Callable[[Indexes], pa.Table] | None = None,
+) -> Flags:
+    """One of each group's entered rows: the highest, and then the first.
+
+    With `rows_at`, which gives rows of the PSM table, they settle a tie and their order does not.
+    """
     size = int(groups.max(initial=0)) + 1
     if np.bincount(groups[is_entered], minlength=1).max() <= 1:
         return is_entered
     merit = np.where(is_entered & ~np.isnan(merit), merit, -np.inf)
     is_top = is_entered & (merit == max_by(groups, merit, size)[groups])
     tops = np.flatnonzero(is_top & (wins_ties | ~any_by(groups, is_top & wins_ties, size)[groups]))
+    is_tied = np.bincount(groups[tops])[groups[tops]] > 1
+    tied = tops[is_tied]
+    if rows_at and len(tied):
+        keys = [(name, "ascending") for name in TIE_BREAKERS]
+        tied = tied[pc.sort_indices(rows_at(tied), keys).to_numpy()]
     is_best = np.zeros(len(groups), bool)
-    is_best[tops[group(groups[tops])[1]]] = True
+    is_best[tops[~is_tied]] = is_best[tied[group(groups[tied])[1]]] = True
     return is_best
+
+
+def tie_breakers(psms: pa.Table, rows: Indexes | None = None) -> Callable[[Indexes], pa.Table]:
+    """`rows_at` for a table, or for these rows of it."""
+    return lambda at: psms.select(TIE_BREAKERS).take(at if rows is None else rows[at])

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.readers.draft import Draft, Format, run_names
+from lmphos.readers.draft import Draft, Format
 from lmphos.readers.localization import checked_fractions, named_percentages
 from lmphos.readers.notation import parse_peptides
 from lmphos.readers.peptides import Peptides, SiteValues
@@ -21,14 +21,17 @@ _ROLES = {
     "minutes": ["EG.ApexRT"],
     "proteins": ["PEP.AllOccurringProteinAccessions", "PG.ProteinAccessions", "PG.ProteinGroups"],
     "localization": ["EG.PTMLocalizationProbabilities"],
-    "positions": ["EG.PTMPositions [Phospho (STY)]"],
-    "probabilities": ["EG.PTMProbabilities [Phospho (STY)]"],
     "score": ["EG.Cscore"],
-    "q": ["EG.Qvalue"],
+    "q": ["EG.Qvalue", "FG.Qvalue"],
     "pep": ["EG.PEP"],
     "decoy": ["EG.IsDecoy"],
     "identified": ["EG.Identified"],
     "imputed": ["EG.IsImputed"],
+}
+# As in `EG.PTMPositions [Phospho (STY)]`
+_LISTS = {
+    "positions": r"egptmpositionsphospho[styhkrdeca]*",
+    "probabilities": r"egptmprobabilitiesphospho[styhkrdeca]*",
 }
 
 
@@ -43,14 +46,16 @@ def read(sheet: Sheet) -> Draft:
         q_value_name="EG.Qvalue",
         ranking=Ranking("EG.Cscore", 1),
     )
-    for batch in sheet.batches(_ROLES):
+    roles = _ROLES | {role: sheet.matching(key) for role, key in _LISTS.items()}
+    for batch in sheet.batches(roles):
         rows = draft.having(batch, "peptide")
         rows = draft.skip(rows, _repeats_previous(rows), "fragment_row")
         # A run that lacks a precursor still has a row for it, if values are imputed or borrowed.
-        is_absent = rows.flags("imputed") | flags_of(pc.equal(rows.text("q"), "Filtered"))
+        is_absent = rows.flags("imputed") | rows.is_one_of("q", "filtered")
         if "identified" in rows:
             is_absent |= ~rows.flags("identified")
         rows = draft.skip(rows, is_absent, "not_observed")
+        rows = draft.skip(rows, rows.is_one_of("q", "profiled"), "match_between_runs")
         written, is_decoy = rows.text("peptide"), rows.flags("decoy")
         precursors = rows.text("precursor")
         if "precursor" not in rows:
@@ -61,13 +66,13 @@ def read(sheet: Sheet) -> Draft:
             rows,
             _localized(parse_peptides(written, rows.fail), rows),
             {"EG.Cscore": rows.numbers("score")} if "score" in rows else None,
-            run=run_names(rows.text("run")),
+            run=rows.text("run"),
             spectrum=precursors,
             match_id=pa.array(is_decoy).cast(pa.string()),
             charge=rows.integers("charge"),
             retention_time=rows.numbers("minutes") * 60,
             proteins=rows.lists("proteins"),
-            is_decoy=is_decoy,
+            is_decoy=rows.stated_flags("decoy"),
             engine_q_value=rows.fractions("q"),
             engine_pep=rows.numbers("pep"),
         )
@@ -101,5 +106,5 @@ def _localized(peptides: Peptides, rows: Rows) -> Peptides:
 _KEYS = {"egmodifiedsequence", "egmodifiedpeptide", "egprecursorid", "egqvalue", "fgcharge"}
 
 REPORT = Format(
-    lambda keys: bool(keys & _KEYS) or ("rfilename" in keys and "ptmsitelocation" not in keys), read
+    lambda keys: bool(keys & _KEYS or "rfilename" in keys) and "ptmsitelocation" not in keys, read
 )

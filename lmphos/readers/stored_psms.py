@@ -8,7 +8,19 @@ import pyarrow.compute as pc
 
 from lmphos.errors import InputError
 from lmphos.readers.peptides import MAX_PEPTIDE_RESIDUES
-from lmphos.tables.arrays import any_by, flags_of, numbers_of, owners_in, with_columns
+from lmphos.readers.runs import FileRun, WrittenRun
+from lmphos.readers.searches import has_scans
+from lmphos.tables.arrays import (
+    Flags,
+    Indexes,
+    any_by,
+    encode,
+    flags_of,
+    group,
+    numbers_of,
+    owners_in,
+    with_columns,
+)
 from lmphos.tables.provenance import check_version, provenance_of
 from lmphos.tables.psms import DEFAULT_FDR, PSMS, is_eligible
 from lmphos.tables.results import SITE_ROWS, FileSummary, Results
@@ -21,6 +33,8 @@ def restore(table: pa.Table, name: str, fdr: float | None) -> Results:
     """With its own acceptance, unless `fdr` asks for another. The caller counts outcomes again."""
     check_version(table.schema, name)
     summary = provenance_of(table.schema).get("summary") or {}
+    if "n_other_places" not in table.column_names:  # version 1 did not record them
+        table = table.append_column("n_other_places", pa.nulls(len(table), pa.int32()))
     if missing := [column for column in PSMS.names if column not in table.column_names]:
         raise InputError(f"{name} is not a whole table of PSMs: it lacks {', '.join(missing)}")
     more = [column for column in table.column_names if column not in PSMS.names]
@@ -77,3 +91,33 @@ def _in_type(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | pa
     if column.null_count == len(column):
         return pa.nulls(len(column), kind)
     return column if column.type == kind else pc.cast(column, kind)
+
+
+def runs_of(part: Results, origin: str) -> tuple[list[FileRun], Indexes]:
+    """The table's runs, and the one of each row."""
+    psms = part.psms
+    numbers, names = encode(pc.coalesce(psms["run"], psms["source"]))
+    files = [
+        part.files[n] for n in part.file_numbers(psms.select(["source"]).take(group(numbers)[1]))
+    ]
+    runs = []
+    for name, file in zip(names.to_pylist(), files, strict=True):
+        written = WrittenRun.of(None if name == file.source else name)._replace(as_typed=name)
+        runs.append(FileRun(file.source, file.format, written, origin))
+    return runs, numbers
+
+
+def spectra_of(part: Results, run_numbers: Indexes, is_asked: Flags) -> pa.Table:
+    """The rows of the flagged runs, as `runs.name_runs` takes them."""
+    psms = part.psms
+    columns = {
+        "run_number": run_numbers,
+        "spectrum": psms["spectrum"],
+        "peptide": psms["peptide"],
+        "measure": pa.nulls(len(psms), pa.float64()),
+        "is_best": is_eligible(psms),
+        "is_settled": flags_of(psms["accepted"]),
+    }
+    is_kept = np.array([has_scans(f.format, f.is_dia) for f in part.files], bool)
+    is_kept = is_kept[part.file_numbers(psms)] & flags_of(psms["spectrum"].is_valid())
+    return pa.table(columns).filter(is_kept & is_asked[run_numbers])

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import IO
@@ -53,14 +53,24 @@ def _through_next_quote(file: IO[str]) -> str:
     return text
 
 
-def read_head(path: Path, name: str) -> str:
-    head = next(read_blocks(path, name, HEAD_CHARACTERS), "")
+def read_start(path: Path, name: str) -> str:
+    """Not to the end of a line: XML may have only one."""
+    with open_input(path, name) as file:
+        return file.read(HEAD_CHARACTERS)
+
+
+def read_head(path: Path, name: str, start: str | None = None) -> str:
+    """The first lines. A small file's `start` is all of it."""
+    is_whole = start is not None and len(start) < HEAD_CHARACTERS
+    head = start or "" if is_whole else next(read_blocks(path, name, HEAD_CHARACTERS), "")
     if not head.strip():
         raise InputError(f"{name} is empty")
     if head.startswith(("PK\x03\x04", "\ufffd\ufffd\x11")):
-        raise InputError(f"{name} is a workbook or an archive: save its table as TSV or CSV")
+        raise InputError(
+            f"{name} is a workbook or an archive; save it as .xlsx, or end its name in .zip"
+        )
     if "\0" in head[:1000]:
-        raise InputError(f"{name} is not UTF-8 text; if it is UTF-16, save it as UTF-8")
+        raise InputError(f"{name} is not text")
     return head
 
 
@@ -99,19 +109,25 @@ def possible_headers(head: str) -> Iterator[Header]:
             yield Header(number, " ", line.rstrip())
 
 
-def open_delimited(path: Path, name: str, header: Header, list_column: str | None = None) -> Sheet:
-    """The rows under a header. Spare cells join the last column if its key fits `list_column`."""
+def open_delimited(
+    path: Path, name: str, header: Header, list_column: str | None = None, head: str | None = None
+) -> Sheet:
+    """The rows under a header. Spare cells join the last column if its key fits `list_column`.
+
+    `head` is what `read_head` gave, which spares a small file a second reading.
+    """
+    head = head or read_head(path, name)
     cells = list(header.cells)
     named = cells[: max((index + 1 for index, cell in enumerate(cells) if cell), default=1)]
     overflows = bool(list_column and re.fullmatch(list_column, column_key(named[-1])))
     if overflows:
         cells = named
-    elif _has_row_names(read_head(path, name), header):
+    elif _has_row_names(head, header):
         cells.insert(0, "")
 
     def blocks() -> Iterator[str]:
         to_skip = header.line + 1
-        for block in read_blocks(path, name):
+        for block in [head] if len(head) < HEAD_CHARACTERS else read_blocks(path, name):
             if to_skip:
                 *skipped, block = (block + "\n" * (block.count("\n") < to_skip)).split(
                     "\n", to_skip
@@ -121,7 +137,12 @@ def open_delimited(path: Path, name: str, header: Header, list_column: str | Non
                 block = re.sub(r'\A\s*"?(?i:DefaultDirection)\b.*\n?', "", block)
             yield block
 
-    return sheet_of_blocks(name, cells, header.delimiter, blocks, overflows)
+    sheet = sheet_of_blocks(name, cells, header.delimiter, blocks, overflows)
+    # A comma between digits is read by its column's other cells, which must be the file's own.
+    is_plain = len(head) < HEAD_CHARACTERS and (
+        '"' not in head if header.delimiter == "," else not re.search(r",(?<=\d,)\d", head)
+    )
+    return replace(sheet, may_be_joined=is_plain)
 
 
 def read_delimited(path: Path, is_header: Callable[[set[str]], bool]) -> pa.Table | None:
@@ -217,8 +238,12 @@ class _Parser:
             if is_empty.any():
                 is_empty &= pc.binary_length(pc.ascii_trim_whitespace(column)).to_numpy() == 0
         repeats_header = pc.equal(columns[-1], self.header[self.wanted[-1]] or "\n").true_count
-        has_comment = pc.starts_with(columns[0], "#").true_count
+        has_comment = pc.starts_with(columns[0], "#").true_count or self._has_annotations(block)
         return None if is_empty.any() or repeats_header or has_comment else columns
+
+    def _has_annotations(self, block: str) -> bool:
+        """Perseus puts rows that start with `#!{` under the header."""
+        return not self.n_rows and block.startswith(("#!{", '"#!{'))
 
     def _unquoted(self, block: str) -> str:
         """With ASCII's own separators of cells and rows, which need no quotes."""
@@ -268,13 +293,13 @@ class _Parser:
         return columns
 
     def _is_filler(self, text: Bytes, line_starts: Indexes, delimiter: str) -> Flags:
-        """Empty rows, comments, and the header again, as in files joined with `cat`."""
+        """Empty rows, comments, Perseus's annotations, and the header again, as after `cat`."""
         lines, title_line = strings_of(text, line_starts), delimiter.join(self.header)
         is_filler = flags_of(pc.starts_with(lines, title_line)) & (len(self.header) > 1)
         first_bytes = text[line_starts[:-1]].view(np.int8)
         suspects = np.flatnonzero((first_bytes <= ord("#")) | (first_bytes == ord(delimiter)))
         gap = rf"\x{ord(delimiter):02x}"
-        pattern = rf"^[\s\x1a\x1e{gap}]*$|^#[^{gap}]*[\s\x1e{gap}]*$"
+        pattern = rf"^[\s\x1a\x1e{gap}]*$|^#[^{gap}]*[\s\x1e{gap}]*$|^#!\{{"
         is_filler[suspects] = flags_of(pc.match_substring_regex(lines.take(suspects), pattern))
         is_filler[suspects] |= flags_of(pc.starts_with(lines.take(suspects), f"\ufeff{title_line}"))
         return is_filler

@@ -22,3 +22,10 @@ def q_values(score: Floats, is_decoy: Flags) -> Floats:
     q = np.full(len(score), np.nan)
     q[order] = np.minimum.accumulate(np.minimum(rates, 1.0)[::-1])[::-1]
     return q
+
+
+def q_values_of_errors(errors: Floats) -> Floats:
+    """For each match, the mean error probability of those at least as good. NaN gets NaN."""
+    ranked = np.sort(errors[~np.isnan(errors)])
+    means = np.r_[np.nan, np.cumsum(ranked) / np.arange(1, len(ranked) + 1)]
+    return np.where(np.isnan(errors), np.nan, means[np.searchsorted(ranked, errors, "right")])

@@ -3,7 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+
+from lmphos.tables.arrays import Indexes
 
 # The rows of a table of sites (MaxQuant's, FragPipe's, a plain list). They are not PSMs.
 SITE_ROWS = pa.schema(
@@ -18,6 +22,12 @@ SITE_ROWS = pa.schema(
         ("offset", pa.int32()),  # of the site in `peptide`, 1-based
         ("n_phosphates", pa.int32()),
         ("probability", pa.float64()),
+        (
+            "least_probability",
+            pa.float64(),
+        ),  # where a table gives only the threshold that it passed
+        ("is_candidate", pa.bool_()),  # listed, though the tool put no phosphate here
+        ("q_value", pa.float64()),
         ("is_decoy", pa.bool_()),
         ("is_contaminant", pa.bool_()),
         ("accepted", pa.bool_()),
@@ -40,7 +50,13 @@ class FileSummary:
     is_dia: bool = False
     is_filtered: bool = False  # the tool wrote only what it had accepted
     shows_coverage: bool = True  # unphosphorylated peptides are listed too
-    details: dict[str, Any] = field(default_factory=dict)  # what later steps did with this file
+    # `search` as it was read, and then what later steps did with this file
+    details: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def search(self) -> str:
+        """Files that share one FDR share this name. In tables of version 1, none do."""
+        return self.details.get("search", {}).get("name", self.source)
 
 
 @dataclass
@@ -49,3 +65,25 @@ class Results:
     site_rows: pa.Table  # SITE_ROWS
     files: list[FileSummary]
     fdr: float
+
+    @property
+    def searches(self) -> dict[str, list[FileSummary]]:
+        searches: dict[str, list[FileSummary]] = {}
+        for file in self.files:
+            searches.setdefault(file.search, []).append(file)
+        return searches
+
+    @property
+    def decoy_prefixes(self) -> set[str]:
+        """Those that the user named when the files were read."""
+        return {file.details.get("search", {}).get("decoy_prefix") for file in self.files} - {None}
+
+    def search_numbers(self, rows: pa.Table) -> Indexes:
+        """For rows with a `source`: the place of each one's search in `searches`."""
+        numbers = {name: number for number, name in enumerate(self.searches)}
+        by_file = np.array([numbers[file.search] for file in self.files], np.int64)
+        return by_file[self.file_numbers(rows)]
+
+    def file_numbers(self, rows: pa.Table) -> Indexes:
+        sources = pa.array([file.source for file in self.files], pa.string())
+        return pc.index_in(rows["source"], sources).to_numpy().astype(np.int64)

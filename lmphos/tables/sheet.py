@@ -2,30 +2,35 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from lmphos.errors import InputError
-from lmphos.tables.arrays import Flags, Floats, encode, numbers_of
+from lmphos.tables.arrays import Flags, Floats, Indexes, encode, flags_of, numbers_of
 from lmphos.tables.cells import as_text, parse_numbers, split_names, tidy_lists, without_grouping
 from lmphos.tables.read_ahead import read_ahead
 
 BATCH_ROWS = 65_536
 
-_PUNCTUATION = re.compile(r"[\W_]+")
+# Perseus puts a column's type before its title, as in `T: Proteins`, which R turns into dots.
+_PUNCTUATION = re.compile(r"^[tncme](?:: |\.\.)|[\W_]+")
 _TRUE = {"true", "t", "yes", "y", "1", "1.0", "+", "x", "wahr", "vrai", "decoy"}
+_TRUE |= {"pass", "passed"}
 _FALSE = {"false", "f", "no", "n", "0", "0.0", "-", "falsch", "faux", "target", "target+decoy"}
+_FALSE |= {"fail", "failed"}
 
 # For each role, the names that its column may have. The first that is there is taken.
 Roles = Mapping[str, Sequence[str]]
 
 
+@lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
     """`Phospho (STY) Probabilities` and R's `Phospho..STY..Probabilities` have one key."""
     return _PUNCTUATION.sub("", name.lower())
@@ -39,6 +44,7 @@ class Rows:
     row_numbers: np.ndarray  # among the data rows, from 1
     columns: Mapping[str, pa.Array]
     titles: Mapping[str, str]  # as the header spells them
+    files: Indexes | None = None  # where the sheet joins several: the one that each row is from
     _texts: dict[str, pa.Array] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
@@ -50,11 +56,17 @@ class Rows:
     def keep(self, mask: Flags) -> "Rows":
         if mask.all():
             return self
-        columns = {role: column.filter(mask) for role, column in self.columns.items()}
-        return Rows(self.name, self.row_numbers[mask], columns, self.titles)
+        return self.take(np.flatnonzero(mask))
+
+    def take(self, indexes: Indexes) -> "Rows":
+        chosen = pa.array(indexes)
+        columns = {role: column.take(chosen) for role, column in self.columns.items()}
+        files = None if self.files is None else self.files[indexes]
+        return Rows(self.name, self.row_numbers[indexes], columns, self.titles, files)
 
     def replacing(self, role: str, column: pa.Array) -> "Rows":
-        return Rows(self.name, self.row_numbers, {**self.columns, role: column}, self.titles)
+        texts = {other: text for other, text in self._texts.items() if other != role}
+        return replace(self, columns={**self.columns, role: column}, _texts=texts)
 
     def fail(self, index: int, cause: str) -> NoReturn:
         raise InputError(f"{self.name}, row {self.row_numbers[index]}: {cause}")
@@ -86,11 +98,16 @@ class Rows:
 
     def fractions(self, role: str) -> Floats:
         values = self.numbers(role)
+        if "%" in self.titles.get(role, ""):
+            has_sign = flags_of(pc.ends_with(self.text(role), "%"))
+            values = np.where(has_sign, values, np.round(values / 100, 14))
         self.refuse(role, (values < 0) | (values > 1.001), "a number from 0 to 1")
         return values
 
     def integers(self, role: str) -> pa.Array:
-        is_text = role in self and pa.types.is_string(self.columns[role].type)
+        if role not in self:
+            return pa.nulls(len(self), pa.int32())
+        is_text = pa.types.is_string(self.columns[role].type)
         rows = self.replacing(role, without_grouping(self.columns[role])) if is_text else self
         values = rows.numbers(role)
         is_missing = np.isnan(values)
@@ -100,11 +117,25 @@ class Rows:
 
     def flags(self, role: str) -> Flags:
         """An empty cell is False."""
+        if role not in self:
+            return np.zeros(len(self), bool)
         codes, distinct = encode(self.text(role))
         words = [(word or "no").lower().lstrip("'=") for word in distinct.to_pylist()]
         is_unknown = np.array([word not in _TRUE and word not in _FALSE for word in words], bool)
         self.refuse(role, is_unknown[codes], "true or false")
         return np.array([word in _TRUE for word in words], bool)[codes]
+
+    def stated_flags(self, role: str) -> pa.Array:
+        """An empty cell is null: it says neither."""
+        if role not in self:
+            return pa.nulls(len(self), pa.bool_())
+        return pa.array(self.flags(role), mask=flags_of(self.text(role).is_null()))
+
+    def is_one_of(self, role: str, *words: str) -> Flags:
+        """In any letter case."""
+        if role not in self or not _is_text(self.columns[role].type):
+            return np.zeros(len(self), bool)
+        return flags_of(pc.is_in(pc.ascii_lower(self.text(role)), pa.array(words)))
 
     def lists(self, role: str, separator: str = ";") -> pa.Array:
         """Each cell as a list of names, with no empty name and no null list."""
@@ -119,6 +150,9 @@ class Sheet:
     name: str
     header: list[str]
     read: Callable[[list[int]], Iterator[list[pa.Array]]]  # these columns, a batch at a time
+    file_name: str = ""  # without folders or archive; some tables say only there what they are of
+    may_be_joined: bool = False  # it is small, and no cell needs the others to be understood
+    further: Sequence["Sheet"] = ()  # small files with the same header, read in the same batches
 
     @classmethod
     def of_table(cls, name: str, table: pa.Table) -> "Sheet":
@@ -174,12 +208,24 @@ class Sheet:
         found = {role: index for role, index in places.items() if index is not None}
         wanted = sorted(set(found.values())) or [0]
         titles = {role: self.header[index] for role, index in found.items()}
-        done = 0
-        for columns in read_ahead(self.read(wanted)):
-            if size := len(columns[0]):
-                by_role = {role: columns[wanted.index(index)] for role, index in found.items()}
-                yield Rows(self.name, np.arange(done + 1, done + size + 1), by_role, titles)
-                done += size
+        for columns, row_numbers, files in read_ahead(self._numbered(wanted)):
+            by_role = {role: columns[wanted.index(index)] for role, index in found.items()}
+            yield Rows(self.name, row_numbers, by_role, titles, files if self.further else None)
+
+    def _numbered(self, wanted: list[int]) -> Iterator[tuple[list[pa.Array], Indexes, Indexes]]:
+        waiting: list[tuple[list[pa.Array], Indexes, Indexes]] = []
+        n_waiting, sheets = 0, [self, *self.further]
+        for file, sheet in enumerate(sheets):
+            done = 0
+            for columns in sheet.read(wanted):
+                if size := len(columns[0]):
+                    waiting.append((columns, np.arange(size) + done + 1, np.full(size, file)))
+                    done, n_waiting = done + size, n_waiting + size
+                if n_waiting >= (BATCH_ROWS // 4 if self.further else 1):
+                    yield _as_one(waiting)
+                    waiting, n_waiting = [], 0
+        if waiting:
+            yield _as_one(waiting)
 
     def whole(self) -> pa.Table:
         """Every cell as it came."""
@@ -188,3 +234,17 @@ class Sheet:
         if parts:
             return pa.concat_tables(parts)
         return pa.table([pa.array([], pa.string())] * len(self.header), names=self.header)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return not (pa.types.is_floating(kind) or pa.types.is_integer(kind))
+
+
+def _as_one(
+    batches: list[tuple[list[pa.Array], Indexes, Indexes]],
+) -> tuple[list[pa.Array], Indexes, Indexes]:
+    if len(batches) == 1:
+        return batches[0]
+    columns, row_numbers, files = zip(*batches, strict=True)
+    whole = [pa.concat_arrays(parts) for parts in zip(*columns, strict=True)]
+    return whole, np.concatenate(row_numbers), np.concatenate(files)

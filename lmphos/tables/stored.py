@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lmphos.errors import InputError
+from lmphos.errors import InputError, unreadable
 from lmphos.tables.provenance import check_version, from_frame
 
 if TYPE_CHECKING:
@@ -60,5 +60,6 @@ def load_table(
             index = table.schema.get_field_index(field.name)
             table = table.set_column(index, field, table[index].cast(field.type))
     except (OSError, pa.ArrowException) as error:
-        raise InputError(f"cannot read {name} as a Parquet table of {kind}: {error}") from error
+        message = f"cannot read {name} as a Parquet table of {kind}: {error}"
+        raise unreadable(message, error) from error
     return table

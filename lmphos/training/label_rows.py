@@ -14,7 +14,7 @@ from lmphos.evidence.calls import reaches
 from lmphos.evidence.thresholds import CONFIDENT
 from lmphos.proteins.protein import Protein
 from lmphos.proteins.sites import SITE_RESIDUES
-from lmphos.readers.site_tables import one_letter, sites_in
+from lmphos.readers.site_cells import one_letter, sites_in
 from lmphos.tables.arrays import Flags, flags_of
 from lmphos.tables.cells import without_grouping
 from lmphos.tables.sheet import Rows

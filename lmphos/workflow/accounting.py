@@ -4,7 +4,7 @@ import json
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import pyarrow as pa
 from lmphos.tables.arrays import encode, flags_of
 from lmphos.tables.atomic import atomic
 from lmphos.tables.provenance import stamp
-from lmphos.tables.psms import count_phosphates
+from lmphos.tables.psms import TOOL_FDR, count_phosphates
 from lmphos.tables.results import Results
 from lmphos.tables.stored import PathLike
 
@@ -24,6 +24,7 @@ MAX_LOGGED_FILES = 20
 _ALWAYS = ("accepted", "decoy", "contaminant", "above_fdr", "unmapped")
 # These follow from the tables. Any other outcome is of rows that never entered them.
 _FROM_TABLES = {*_ALWAYS, "no_q_value", "lower_rank", "repeated_spectrum", "rejected_by_engine"}
+_FROM_TABLES |= {"repeated_peak", "unknown_modification"}
 _WORDS = {"above_fdr": "above the FDR", "no_q_value": "with no q-value"}
 
 
@@ -57,7 +58,7 @@ def _count(table: pa.Table) -> dict[str, Counter[str]]:
         names += reasons.to_pylist()
         is_phospho = is_phospho & (count_phosphates(table) > 0)
     else:
-        kinds = np.select(tests, [0, 1, 2], 4)
+        kinds = np.select([*tests, flags_of(table["q_value"].is_null())], [0, 1, 2, 3], 4)
     codes, sources = encode(table["source"])
     cells = np.bincount(codes * len(names) + kinds, minlength=len(sources) * len(names))
     n_phospho = np.bincount(codes[is_phospho], minlength=len(sources))
@@ -76,30 +77,65 @@ def summarize(results: Results) -> dict[str, Any]:
     for file in results.files:
         outcomes.update(file.outcomes)
         notes.update(file.notes)
+    searches = [
+        files[0].details["search"]
+        | {"format": files[0].format, "rule": files[0].rule, "files": [f.source for f in files]}
+        for files in results.searches.values()
+        if "search" in files[0].details  # tables of version 1 do not record it
+    ]
     return {
         "fdr": results.fdr,
         "rows_read": sum(file.rows_read for file in results.files),
         "outcomes": dict(outcomes),
         "notes": dict(notes),
-        "files": [asdict(file) for file in results.files],
+        **({"searches": searches} if searches else {}),
+        "files": [vars(file) for file in results.files],
     }
 
 
 def log_summary(results: Results) -> None:
     files = results.files
-    for file in files[:MAX_LOGGED_FILES]:
-        log.info("%s (%s): %s", file.source, file.format, _sum(file.rows_read, file.outcomes))
-        log.info("  accepted: %s", file.rule)
-        if notes := _listing(file.notes, ", "):
-            log.info("  notes: %s", notes)
-    if len(files) > MAX_LOGGED_FILES:
-        log.info("... and %d more files, which --summary lists", len(files) - MAX_LOGGED_FILES)
+    n_logged = 0
+    for name, members in results.searches.items():
+        if n_logged >= MAX_LOGGED_FILES:
+            break
+        for file in members[: MAX_LOGGED_FILES - n_logged]:
+            log.info("%s (%s): %s", file.source, file.format, _sum(file.rows_read, file.outcomes))
+            if notes := _listing(file.notes, ", "):
+                log.info("  notes: %s", notes)
+            n_logged += 1
+        scope = f", with {name} as one search" if len(members) > 1 else ""
+        log.info("  accepted%s: %s", scope, members[0].rule)
+    if len(files) > n_logged:
+        log.info("... and %d more files, which --summary lists", len(files) - n_logged)
     total = summarize(results)
     if len(files) > 1:
         log.info("All %d files: %s", len(files), _sum(total["rows_read"], total["outcomes"]))
+    if count := total["notes"].get("phosphate_on_another_residue"):
+        log.warning(
+            "Phosphates on residues other than S, T and Y give no site: %s matches", f"{count:,}"
+        )
     if files and not total["notes"].get("accepted_phospho"):
         has_any = count_phosphates(results.psms).any()
         log.warning("No phosphopeptide %s", "was accepted" if has_any else "is in these results")
+
+
+def warn_of_unused_fdr(results: Results) -> None:
+    if results.fdr == TOOL_FDR:
+        return
+    has_q = flags_of(results.psms["q_value"].is_valid())
+    with_q = set(results.search_numbers(results.psms)[has_q].tolist())
+    names = [
+        name
+        for number, (name, files) in enumerate(results.searches.items())
+        if number not in with_q and not files[0].details.get("search", {}).get("applies_fdr")
+    ]
+    if names:
+        log.warning(
+            "--fdr %g cannot be applied to %s: there are no q-values, and no decoys to compute "
+            "them from, so the tool's own threshold stands, which is taken to be %g",
+            *(results.fdr, "; ".join(names[:5]) + "; ..." * (len(names) > 5), TOOL_FDR),
+        )
 
 
 def _sum(rows_read: int, outcomes: Mapping[str, int]) -> str:

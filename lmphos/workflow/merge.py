@@ -13,18 +13,17 @@ from lmphos.evidence.annotation import annotate
 from lmphos.evidence.mapped_results import MappedResults
 from lmphos.evidence.merging import Merged
 from lmphos.evidence.thresholds import CONFIDENT
-from lmphos.proteins.proteome import FastaSource, load_proteome
-from lmphos.readers.formats import open_sheet
+from lmphos.proteins.proteome import FastaSource
 from lmphos.tables.atomic import together
-from lmphos.tables.provenance import file_sha256, from_frame, metadata, stamp
+from lmphos.tables.provenance import metadata, stamp
 from lmphos.tables.results import Results
 from lmphos.tables.sites import EVIDENCE, OBSERVED_STATUSES
-from lmphos.tables.stored import PathLike, TableSource, as_list, paths_among
+from lmphos.tables.stored import PathLike, TableSource, paths_among
 from lmphos.tables.writing import check_outputs, write_parts, write_table
 from lmphos.workflow.accounting import describe_results, log_summary, summarize, write_summary
 from lmphos.workflow.model_choice import ModelOptions
 from lmphos.workflow.prediction_source import PredictionSource
-from lmphos.workflow.read import ResultSources, read_results
+from lmphos.workflow.read import ResultSources, cells_of, read_with_proteome
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +55,8 @@ def merge(
     summary: PathLike | None = None,
     format: str | None = None,
     fdr: float | None = None,
+    decoy_prefix: str | None = None,
+    filtered: bool = False,
     min_localization: float = CONFIDENT,
     **options: Unpack[ModelOptions],
 ) -> pa.Table:
@@ -63,18 +64,20 @@ def merge(
 
     `evidence`, `unmapped`, `annotated` and `summary` name further files to write: a row for each
     PSM and candidate site; the accepted rows that are not in the FASTA; the site table among
-    `results` with our columns added; and the accounting as JSON.
+    `results` with our columns added; and the accounting as JSON. `format`, `fdr`, `decoy_prefix`
+    and `filtered` are as for `read`.
     """
     check_min_localization(min_localization)
     inputs = paths_among(results, fasta, predictions)
     check_outputs(inputs, [output, evidence, unmapped, annotated], [summary])
-    found = read_results(results, format=format, fdr=fdr)
-    own_table = _site_table(results, found) if annotated is not None else None
-    source = PredictionSource(load_proteome(fasta), predictions, **options)
+    reading = {"format": format, "decoy_prefix": decoy_prefix, "filtered": filtered}
+    found, proteome = read_with_proteome(results, fasta, fdr=fdr, **reading)
+    own_table = _site_table(results, format, found) if annotated is not None else None
+    source = PredictionSource(proteome, predictions, **options)
     mapped = MappedResults.of(found, source.proteome)
     del found  # the columns that only mapping needed take much memory
     pa.default_memory_pool().release_unused()
-    done = _merge_mapped(mapped, source, min_localization, {"format": format, **options})
+    done = _merge_mapped(mapped, source, min_localization, {**reading, **options})
 
     with together():
         if evidence is not None:
@@ -119,6 +122,7 @@ def _merge_mapped(
         "site_groups": counts,
     }
     log_summary(accounted)
+    mapped.warn_of_losses()
     _log_moves(accounted)
     log.info(
         "Sites in %s proteins, a shared group counted once: %s",
@@ -155,7 +159,7 @@ def _log_moves(results: Results) -> None:
         log.info("PSMs moved by a broken tie: %s (from %s; to %s)", f"{n_moved:,}", *sides)
 
 
-def _site_table(sources: ResultSources, results: Results) -> pa.Table:
+def _site_table(sources: ResultSources, format: str | None, results: Results) -> pa.Table:
     """The one table of sites among the results, with every cell as it came."""
     files = [file for file in results.files if file.is_site_table]
     if len(files) != 1:
@@ -163,12 +167,4 @@ def _site_table(sources: ResultSources, results: Results) -> pa.Table:
             "--annotated needs exactly one table of sites among the results, such as MaxQuant's "
             f"Phospho (STY)Sites.txt, and there are {len(files)}; for PSMs, use --evidence"
         )
-    (file,) = files
-    if file.sha256:
-        paths = (path for path in paths_among(sources) if path.is_file())
-        content = next(path for path in paths if file_sha256(path) == file.sha256)
-    else:
-        held = (source for source in as_list(sources) if not paths_among(source))
-        own = next(s for s in held if read_results(s).files[0].is_site_table)
-        content = own if isinstance(own, pa.Table) else from_frame(own)
-    return open_sheet(content, file.format)[1].whole()
+    return cells_of(sources, format, files[0])

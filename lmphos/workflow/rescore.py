@@ -11,17 +11,16 @@ import pyarrow.compute as pc
 
 from lmphos.errors import InputError
 from lmphos.evidence.localization import with_placements
-from lmphos.evidence.rescoring.grouping import rows_by, take_rows
+from lmphos.evidence.rescoring.grouping import in_fixed_order, rows_by
 from lmphos.evidence.rescoring.prior import FairPrior, TargetSample
 from lmphos.evidence.rescoring.ranking import Ranking, Search
 from lmphos.exports.mztab import write_mztab
 from lmphos.exports.pin import write_pin
 from lmphos.proteins.mapping import map_peptides
-from lmphos.proteins.proteome import FastaSource, load_proteome
-from lmphos.readers.formats import open_sheet
+from lmphos.proteins.proteome import FastaSource
+from lmphos.readers.repeats import with_spectra_in_each_search, with_spectra_once
 from lmphos.tables.arrays import flags_of, numbers_of, with_columns
 from lmphos.tables.atomic import together
-from lmphos.tables.provenance import file_sha256
 from lmphos.tables.psms import count_phosphates
 from lmphos.tables.results import FileSummary, Results
 from lmphos.tables.stored import PathLike, TableSource, paths_among
@@ -35,7 +34,7 @@ from lmphos.workflow.accounting import (
 )
 from lmphos.workflow.model_choice import ModelOptions
 from lmphos.workflow.prediction_source import PredictionSource
-from lmphos.workflow.read import ResultSources, read_results
+from lmphos.workflow.read import ResultSources, cells_of, read_with_proteome
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +49,8 @@ def rescore(
     predictions: "TableSource | Sequence[TableSource] | None" = None,
     format: str | None = None,
     fdr: float | None = None,
+    decoy_prefix: str | None = None,
+    filtered: bool = False,
     seed: int = DEFAULT_SEED,
     pin: PathLike | None = None,
     mztab: PathLike | None = None,
@@ -59,22 +60,23 @@ def rescore(
     """The PSM table with new scores and q-values, where the sequence prior gains any PSMs.
 
     `pin` also writes a Percolator input file with the added features, and `mztab` the results.
+    `format`, `fdr`, `decoy_prefix` and `filtered` are as for `read`.
     """
     check_outputs(paths_among(results, fasta, predictions), [output], [pin, mztab, summary])
-    found = read_results(results, format=format, fdr=fdr)
+    reading = {"format": format, "decoy_prefix": decoy_prefix, "filtered": filtered}
+    found, proteome = read_with_proteome(results, fasta, fdr=fdr, **reading)
     if pin is not None:
-        _check_fit_for_pin(found.psms)
-    proteome = load_proteome(fasta)
+        _check_fit_for_pin(found)
     source = PredictionSource(proteome, predictions, **options)
     found = rescore_results(found, source, seed=seed)
     details = source.provenance | {
-        "options": {"format": format, "fdr": found.fdr, "seed": seed, **options},
+        "options": {**reading, "fdr": found.fdr, "seed": seed, **options},
         "inputs": [*describe_results(found), proteome.origin, *source.inputs],
     }
     table = psms_table(found, details)
     with together():
         if pin is not None:
-            write_pin(found.psms, pin, _cells_of_pin(results, found))
+            write_pin(found.psms, pin, _cells_of_pin(results, format, found))
         if mztab is not None:
             write_mztab(found.psms, mztab)
         if output is not None:
@@ -88,15 +90,17 @@ def rescore(
 def rescore_results(
     results: Results, source: PredictionSource, *, seed: int = DEFAULT_SEED
 ) -> Results:
-    """Rescore file by file. `prior` and the placements are filled whether or not a file gains."""
+    """Rescore search by search. `prior` and the placements are filled whether or not one gains."""
+    results = with_spectra_in_each_search(results)
     psms, fdr, proteome = _as_searched(results.psms), results.fdr, source.proteome
-    sources = pa.array([file.source for file in results.files], pa.string())
-    file_rows = rows_by(pc.index_in(psms["source"], sources).to_numpy(), len(sources))
-    searches = [
-        (number, rows, Search(file, take_rows(psms, rows)))
-        for number, (file, rows) in enumerate(zip(results.files, file_rows, strict=True))
-        if len(rows)
-    ]
+    members = list(results.searches.values())
+    searches = []
+    for files, rows in zip(
+        members, rows_by(results.search_numbers(psms), len(members)), strict=True
+    ):
+        if len(rows):
+            rows, own = in_fixed_order(psms, rows)
+            searches.append((files, rows, Search(files[0], own)))
     obstacles = [search.obstacle(fdr) for *_, search in searches]
 
     mapping = map_peptides(psms, proteome)
@@ -110,15 +114,17 @@ def rescore_results(
 
     score, q_value = numbers_of(psms["score"]).copy(), numbers_of(psms["q_value"]).copy()
     prior, elution_error = np.full((2, len(psms)), np.nan)
-    accepted, files = flags_of(psms["accepted"]).copy(), list(results.files)
-    # Files that teach nothing share one reference, which hundreds of small ones would each pay for.
+    accepted, file_numbers = flags_of(psms["accepted"]).copy(), results.file_numbers(psms)
+    summaries = {file.source: file for file in results.files}
+    numbers = {source: number for number, source in enumerate(summaries)}
+    # Searches that teach nothing share one reference, which hundreds of small ones would each pay for.
     is_idle = np.zeros(len(psms), bool)
     for (_, rows, _), obstacle in zip(searches, obstacles, strict=True):
         is_idle[rows] = obstacle is not None
     prior[is_idle] = fair_prior.of(
         psms.select(FairPrior.COLUMNS).filter(is_idle), mapping.entry[is_idle], None
     )
-    for (number, rows, search), obstacle in zip(searches, obstacles, strict=True):
+    for (files, rows, search), obstacle in zip(searches, obstacles, strict=True):
         if obstacle:
             ranking = Ranking(obstacle)
         else:
@@ -133,13 +139,19 @@ def rescore_results(
             before = search.accepted(search.q_value, fdr)
         after = before if ranking.q_value is None else search.accepted(ranking.q_value, fdr)
         accepted[rows] = after
-        counts = [int((flags & search.is_phospho).sum()) for flags in (before, after)]
-        files[number] = _accounted(search.file, ranking, fdr, *counts)
+        counts = [
+            np.bincount(file_numbers[rows][flags & search.is_phospho], minlength=len(numbers))
+            for flags in (before, after)
+        ]
+        _log_ranking(search.file.search, ranking, *(int(count.sum()) for count in counts))
+        for file in files:
+            own_counts = (int(count[numbers[file.source]]) for count in counts)
+            summaries[file.source] = _accounted(file, ranking, fdr, *own_counts)
 
     psms = with_columns(psms, accepted=accepted, score=score, q_value=q_value)
     psms = with_columns(psms, prior=prior, elution_error=elution_error)
-    psms = with_placements(psms, mapping, predictions)
-    return recount(replace(results, psms=psms, files=files))
+    results = with_spectra_once(replace(results, psms=psms, files=list(summaries.values())))
+    return recount(replace(results, psms=with_placements(results.psms, mapping, predictions)))
 
 
 def _as_searched(psms: pa.Table) -> pa.Table:
@@ -153,19 +165,22 @@ def _as_searched(psms: pa.Table) -> pa.Table:
     return with_columns(psms, **columns)
 
 
+def _log_ranking(name: str, ranking: Ranking, before: int, after: int) -> None:
+    if ranking.score is not None:
+        log.info("%s: rescored: %s phospho-PSMs, from %s", name, f"{after:,}", f"{before:,}")
+    else:
+        log.info("%s: kept the engine's ranking: %s", name, ranking.reason)
+    if ranking.unfair_features:
+        log.warning(
+            "%s: left out, because they tell wrong targets from decoys: %s",
+            *(name, ", ".join(ranking.unfair_features)),
+        )
+
+
 def _accounted(
     file: FileSummary, ranking: Ranking, fdr: float, before: int, after: int
 ) -> FileSummary:
     applied = ranking.score is not None
-    if applied:
-        log.info("%s: rescored: %s phospho-PSMs, from %s", file.source, f"{after:,}", f"{before:,}")
-    else:
-        log.info("%s: kept the engine's ranking: %s", file.source, ranking.reason)
-    if ranking.unfair_features:
-        log.warning(
-            "%s: left out, because they tell wrong targets from decoys: %s",
-            *(file.source, ", ".join(ranking.unfair_features)),
-        )
     record = {
         "applied": applied,
         "reason": ranking.reason,
@@ -181,17 +196,15 @@ def _accounted(
     return replace(file, rule=rule, details=file.details | {"rescoring": record})
 
 
-def _check_fit_for_pin(psms: pa.Table) -> None:
-    if len(pc.unique(psms["source"])) != 1:
-        raise InputError("--pin needs the PSMs of exactly one file: rescore each file by itself")
-    if not flags_of(psms["is_decoy"]).any():
+def _check_fit_for_pin(results: Results) -> None:
+    if len(np.unique(results.search_numbers(results.psms))) != 1:
+        raise InputError("--pin needs the PSMs of exactly one search: rescore each by itself")
+    if not flags_of(results.psms["is_decoy"]).any():
         raise InputError("--pin needs decoys, which Percolator learns from, and there are none")
 
 
-def _cells_of_pin(sources: ResultSources, results: Results) -> pa.Table | None:
-    """The cells of the Percolator input file that the PSMs came from, if it is among the inputs."""
-    hashes = {file.sha256 for file in results.files if file.format == "pin"}
-    for path in paths_among(sources):
-        if path.is_file() and file_sha256(path) in hashes:
-            return open_sheet(path, "pin")[1].whole()
-    return None
+def _cells_of_pin(sources: ResultSources, format: str | None, results: Results) -> pa.Table | None:
+    """The cells of the one Percolator input file that the PSMs came from, if it was given."""
+    files = [file for file in results.files if not file.is_site_table]
+    is_one_pin = len(files) == 1 and files[0].format == "pin" and files[0].sha256
+    return cells_of(sources, format, files[0]) if is_one_pin else None

@@ -22,7 +22,7 @@ from lmphos.workflow.merge import check_min_localization, merge_results, write_e
 from lmphos.workflow.model_choice import ModelOptions
 from lmphos.workflow.prediction_source import PredictionSource
 from lmphos.workflow.prioritize import prioritize
-from lmphos.workflow.read import read_results
+from lmphos.workflow.read import read_with_proteome
 from lmphos.workflow.report import report, report_outputs
 from lmphos.workflow.rescore import DEFAULT_SEED, rescore_results
 
@@ -39,6 +39,8 @@ def run(
     predictions: "TableSource | Sequence[TableSource] | None" = None,
     format: str | None = None,
     fdr: float | None = None,
+    decoy_prefix: str | None = None,
+    filtered: bool = False,
     min_localization: float = CONFIDENT,
     seed: int = DEFAULT_SEED,
     **options: Unpack[ModelOptions],
@@ -54,8 +56,14 @@ def run(
         [folder / f"{name}.parquet" for name in _TABLES],
         [*report_outputs(folder / "report.html"), folder / "summary.json"],
     )
-    found = read_results(results, format=format, fdr=fdr) if as_list(results) else None
-    proteome = load_proteome(fasta)
+    reading = {"format": format, "decoy_prefix": decoy_prefix, "filtered": filtered}
+    if as_list(results):
+        found, proteome = read_with_proteome(results, fasta, fdr=fdr, **reading)
+    else:
+        found, proteome = (
+            None,
+            load_proteome(fasta).with_decoy_prefixes(filter(None, [decoy_prefix])),
+        )
     source = PredictionSource(proteome, predictions, **options)
 
     if found is None:
@@ -65,7 +73,7 @@ def run(
         evidence: Iterable[pa.Table] = []
     else:
         found = rescore_results(found, source, seed=seed)
-        recorded = {"format": format, "seed": seed, **options}
+        recorded = {**reading, "seed": seed, **options}
         done = merge_results(found, source, min_localization, recorded)
         sites, details, accounted = done.sites, done.details, done.results
         evidence = done.merged.evidence()

@@ -1,7 +1,8 @@
-"""The rows of each file or run."""
+"""The rows of each search or run."""
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lmphos.tables.arrays import Indexes
 
@@ -12,7 +13,11 @@ def rows_by(codes: Indexes, n_groups: int = 0) -> list[Indexes]:
     return np.split(np.argsort(codes, kind="stable"), ends)[:-1]
 
 
-def take_rows(table: pa.Table, rows: Indexes) -> pa.Table:
-    """For rising `rows`. Arrow's own `take` first joins all of a table's chunks."""
-    span = table.slice(rows[0], rows[-1] - rows[0] + 1)
-    return span if len(span) == len(rows) else span.take(rows - rows[0])
+def in_fixed_order(psms: pa.Table, rows: Indexes) -> tuple[Indexes, pa.Table]:
+    """These rising rows and their table, sorted by content: sums and ties then ignore the files'."""
+    # Arrow's own `take` first joins all of a table's chunks.
+    span = psms.slice(rows[0], rows[-1] - rows[0] + 1)
+    keys = [(name, "ascending") for name in ("score", "q_value", "spectrum", "peptidoform", "run")]
+    own = span.select([name for name, _ in keys]).take(rows - rows[0])
+    rows = rows[pc.sort_indices(own, keys).to_numpy()]
+    return rows, span.take(rows - rows.min())

@@ -1,4 +1,4 @@
-"""One file's new scores and q-values, or the reason to keep the engine's."""
+"""One search's new scores and q-values, or the reason to keep the engine's."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -34,7 +34,7 @@ class Ranking:
 
 
 class Search:
-    """One file's PSMs as its engine ranked them, in `score` and `q_value`."""
+    """PSMs as their engine ranked them, in `score` and `q_value`. `file` is any of their files."""
 
     def __init__(self, file: FileSummary, psms: pa.Table) -> None:
         self.file, self.psms = file, psms
@@ -54,7 +54,7 @@ class Search:
         return first * float(len(second)) + second
 
     def obstacle(self, fdr: float) -> str | None:
-        """Why nothing can be learnt from this file, if so."""
+        """Why nothing can be learnt from this search, if so."""
         decoys, targets = self.competes & self.is_decoy, self.competes & ~self.is_decoy
         n_decoys = (decoys & self.is_phospho).sum()
         if self.file.is_dia:
