@@ -3,7 +3,7 @@
 import errno
 import re
 
-# What the loader, C++, Rust, OpenMP, BLAS, torch and the decompressors say when an allocation fails.
+# What the loader, C++, Rust, OpenMP, BLAS, torch and the decompressors say of a failed allocation.
 LACK_OF_MEMORY = re.compile(
     r"(?i)out of memory|not enough memory|can(?:not|'t) allocate|unable to allocate|bad_alloc"
     r"|memory allocation|allocation (?:error|fail)|[mr]e?alloc.{0,40}failed|failed to map segment"

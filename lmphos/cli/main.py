@@ -8,12 +8,13 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 import click
 
 from lmphos.choices import VERBS
-from lmphos.errors import LmphosError, OutputError
+from lmphos.cli import memory_limit
+from lmphos.errors import LmphosError, OutputError, is_out_of_memory
 from lmphos.version import __version__
 
 
@@ -62,15 +63,21 @@ def command() -> NoReturn:
     a fifth of a small job's time.
     """
     gc.set_threshold(100_000)
-    try:
-        main()
-    finally:
-        gc.freeze()
+
+    def job(log_stream: TextIO | None) -> NoReturn:
+        try:
+            main(log_stream)
+        finally:
+            gc.freeze()
+
+    if memory_limit.memory_limit() is not None:
+        memory_limit.watch(job, _fail)
+    job(None)
 
 
-def main() -> NoReturn:
+def main(log_stream: TextIO | None = None) -> NoReturn:
     log = logging.getLogger("lmphos")
-    log.addHandler(logging.StreamHandler())
+    log.addHandler(logging.StreamHandler(log_stream))
     log.setLevel(logging.INFO)
     # Schedulers stop a job with SIGTERM: unwinding removes what was half written.
     signal.signal(signal.SIGTERM, lambda *_: _fail("terminated", 128 + signal.SIGTERM))
@@ -81,13 +88,15 @@ def main() -> NoReturn:
         sys.exit(2)
     except click.ClickException as error:
         _fail(error.format_message(), 2)
-    except (LmphosError, OSError) as error:
-        _fail(str(error), 2)
-    except MemoryError:
-        # The status of a job killed for its memory, which pipelines retry with more.
-        _fail("out of memory", 137)
     except click.Abort:
         _fail("interrupted", 128 + signal.SIGINT)
+    except Exception as error:
+        is_ours = isinstance(error, LmphosError)
+        if is_out_of_memory(error) or (not is_ours and memory_limit.has_reached_limit()):
+            _fail(memory_limit.out_of_memory_message(), memory_limit.OUT_OF_MEMORY)
+        if is_ours or isinstance(error, OSError):
+            _fail(str(error), 2)
+        raise
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -2,13 +2,13 @@ from typing import Any
 
 import click
 
-from lmphos.cli.options import output_option
+from lmphos.cli.options import fasta_files, output_option
 
 
 @click.command()
 @click.argument("sites")
 @output_option("The page. MultiQC content is written beside it, as <stem>_*_mqc.json.")
-@click.option("--fasta", metavar="FASTA", help="Adds whole sequences and descriptions.")
+@fasta_files("Adds whole sequences and descriptions.")
 @click.option("--psms", metavar="PARQUET", help="Output of `rescore` or `read`.")
 @click.option("--candidates", metavar="PARQUET", help="Output of `prioritize`.")
 @click.option(

@@ -73,16 +73,14 @@ class Candidates:
             passes[slots] = passes_localization_score(pa.table(batch))[kept]
             fails[slots] = fails_localization_score(pa.table(batch))[kept]
             done += len(chunk)
-        return cls(
-            *(first, count, n_phosphates),
-            numbers_of(psms["n_other_places"]) > 0,
-            flags_of(pc.equal(psms["localization_kind"], "placement")),
-            *(psm, site, probability, assigned, listed, passes, fails),
-        )
+        has_other_places = numbers_of(psms["n_other_places"]) > 0
+        is_placement = flags_of(pc.equal(psms["localization_kind"], "placement"))
+        of_psms = first, count, n_phosphates, has_other_places, is_placement
+        return cls(*of_psms, psm, site, probability, assigned, listed, passes, fails)
 
     @cached_property
     def is_only_place(self) -> Flags:
-        """For each candidate: the sequence alone settles it, and the tool gave no number against."""
+        """For each candidate: the sequence settles it, and the tool gave no number against."""
         is_full = (self.count == self.n_phosphates) & ~self.has_other_places
         return is_full[self.psm] & np.isnan(self.probability) & ~self.fails
 

@@ -32,7 +32,7 @@ CPU_ONLY = {"gao2009"}
 
 def downloads_folder() -> Path:
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    return Path(os.environ.get("LMPHOS_HOME") or Path(cache, "lmphos"))
+    return Path(os.environ.get("LMPHOS_HOME") or Path(cache, "lmphos")).expanduser()
 
 
 def folder_of(name: str) -> Path:

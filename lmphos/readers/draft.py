@@ -102,7 +102,9 @@ class Draft:
         has_phosphates = numbers_of(columns["n_phosphates"]) > 0
         columns["is_not_understood"] = found.is_not_understood
         if hides_phosphate is not None and (hides_phosphate & ~has_phosphates).any():
-            columns["is_not_understood"] |= hides_phosphate & ~has_phosphates
+            columns["is_not_understood"] = (
+                found.is_not_understood | hides_phosphate & ~has_phosphates
+            )
             self.not_understood = self.not_understood or "a mass difference of 79.97"
         if (rates := columns.get("false_localization_rate")) is not None:
             has_rate = ~np.isnan(rates) & has_phosphates

@@ -13,7 +13,7 @@ _DEPTH, _MAX_FILES = 3, 100_000
 _PACKED = r"(?:\.(?:gz|bz2|xz|zip))?"
 _TABLE = r"\.(?:tsv|txt|csv|tab|xlsx)"
 # The format and the file's name, from the best view down: filtered and localized PSMs, then what
-# they were made from, then what was made from them. Every file of the first line that has any is read.
+# they were made from, then what was made from them. The first line that fits any file decides.
 _VIEWS = [
     ("diann", r".*\.parquet"),
     ("diann", rf".*{_TABLE}"),

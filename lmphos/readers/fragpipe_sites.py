@@ -79,7 +79,7 @@ def _each_site(draft: Draft, rows: Rows) -> Rows:
 
 
 def _peptide_and_offset(rows: Rows) -> tuple[pa.Array, pa.Array]:
-    """Lower case marks each phosphate, so a peptide with as many as are listed shows which is which."""
+    """Lower case marks each phosphate, so a peptide with all that are listed shows their places."""
     text, ranks = rows.text("peptides"), rows.columns["rank"].to_numpy()
     peptides, offsets = pa.nulls(len(rows), pa.string()), pa.nulls(len(rows), pa.int32())
     n_listed = rows.columns["n_listed"].to_numpy()

@@ -104,7 +104,7 @@ def _dictionary(peptides: Peptides, written: pa.Array, usual_base: int) -> SiteV
     usual, other = (given.positions + 1 - base for base in (usual_base, 1 - usual_base))
     size = len(peptides)
 
-    def fit(positions: Indexes) -> Floats:
+    def fit(positions: Indexes) -> Indexes:
         is_site = peptides.is_site(given.rows, positions)
         is_taken = peptides.has_phosphate(replace(given, positions=positions))
         return np.bincount(given.rows, is_site, size) + np.bincount(given.rows, is_taken, size)

@@ -1,4 +1,4 @@
-"""Proteome Discoverer's tables of PSMs, peptide groups and peptide isoforms, with or without ptmRS."""
+"""Proteome Discoverer's tables of PSMs, peptide groups and isoforms, with or without ptmRS."""
 
 import re
 from dataclasses import replace
@@ -88,7 +88,8 @@ def _modified(peptides: Peptides, cells: pa.Array) -> Peptides:
     peptides = with_listed(
         peptides, split_names(pc.if_else(is_counted, None, cells), ";"), _modification
     )
-    items, listed = [], []
+    items: list[list[str]] = []
+    listed = []
     counted = pc.if_else(is_counted, cells, "").fill_null("").to_pylist()
     for row, (cell, sequence) in enumerate(
         zip(counted, peptides.sequences.to_pylist(), strict=True)

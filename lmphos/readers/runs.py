@@ -161,7 +161,7 @@ def _compare(
         return
     rows = spectra(is_asked)
     run = rows["run_number"].to_numpy().astype(np.int64)
-    is_one_format = len({runs[n].format for n in np.flatnonzero(is_asked)}) == 1
+    is_one_format = len({runs[n].format for n in np.flatnonzero(is_asked).tolist()}) == 1
     scans = rows["spectrum"] if is_one_format else scans_of(rows["spectrum"])
     scan = group(scopes[run], encode(scans)[0])[0]
     crowd = np.bincount(scan[group(scan, run)[1]], minlength=1)[scan]

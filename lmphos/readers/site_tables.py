@@ -54,7 +54,8 @@ _PROTEIN_KEYS, POSITION_KEYS = (
 _ONE_SITE = r"p?(?:[A-Z]|Ser|Thr|Tyr)\d{1,6}"
 _FIRST_SITE = r"p?(?:[STY]|Ser|Thr|Tyr)\d{1,6}"
 _NAMED_SITES = (
-    rf"(?i)^(?P<protein>[^\s(]*?[^\s(_:;,-])[_:;,\s(-]+(?P<sites>{_ONE_SITE}(?:[_,/+; ]*{_FIRST_SITE})*)"
+    rf"(?i)^(?P<protein>[^\s(]*?[^\s(_:;,-])[_:;,\s(-]+"
+    rf"(?P<sites>{_ONE_SITE}(?:[_,/+; ]*{_FIRST_SITE})*)"
     r"\)?(?:-p|_+M?\d)?;?$"
 )
 # A first line such as `P04637<tab>15`: a list with no header.

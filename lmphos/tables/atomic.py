@@ -1,12 +1,12 @@
 """Files and folders that appear whole or not at all."""
 
 import secrets
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
+from lmphos import leftovers
 from lmphos.errors import OutputError
 from lmphos.tables.stored import PathLike
 
@@ -38,16 +38,15 @@ def atomic(destination: PathLike) -> Iterator[Path]:
 def _renamed_at_the_end(destination: PathLike) -> Iterator[Path]:
     path = Path(destination).resolve()
     partial = path.with_name(f".lmphos-{secrets.token_hex(6)}.partial")
+    new_folders = [folder for folder in path.parents if not folder.exists()]
+    leftovers.note(partial, new_folders)
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         yield partial
         with _faults_of(destination):
             partial.replace(path)
     finally:
-        if partial.is_dir():
-            shutil.rmtree(partial)
-        elif partial.exists():
-            partial.unlink()
+        leftovers.remove(partial, new_folders)
 
 
 @contextmanager

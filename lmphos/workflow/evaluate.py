@@ -7,6 +7,7 @@ from typing import Unpack
 import pyarrow as pa
 
 from lmphos.errors import InputError, OutputError
+from lmphos.home import expanding_home
 from lmphos.models.card import Model
 from lmphos.proteins.proteome import FastaSource
 from lmphos.tables.atomic import atomic, together
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 _IMAGE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
+@expanding_home
 def evaluate(
     labels: TableSource,
     output: PathLike | None = None,

@@ -13,6 +13,7 @@ from lmphos.evidence.annotation import annotate
 from lmphos.evidence.mapped_results import MappedResults
 from lmphos.evidence.merging import Merged
 from lmphos.evidence.thresholds import CONFIDENT
+from lmphos.home import expanding_home
 from lmphos.proteins.proteome import FastaSource
 from lmphos.tables.atomic import together
 from lmphos.tables.provenance import metadata, stamp
@@ -43,6 +44,7 @@ def write_evidence(parts: Iterable[pa.Table], details: dict[str, Any], output: P
     write_parts(EVIDENCE.with_metadata(metadata("evidence", details)), parts, output)
 
 
+@expanding_home
 def merge(
     results: ResultSources,
     fasta: FastaSource,

@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from lmphos.errors import InputError, OutputError
+from lmphos.home import expanding_home
 from lmphos.models.card import CARD_FILE, Card, Model, Weights
 from lmphos.models.catalog import NAMES, find_model, folder_of
 from lmphos.models.hub import (
@@ -37,6 +38,7 @@ def list_models() -> pa.Table:
     return pa.Table.from_pylist(rows)
 
 
+@expanding_home
 def download_model(
     name: str,
     output: PathLike | None = None,

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from lmphos.errors import InputError
+from lmphos.home import expanding_home
 from lmphos.inference.workload import Workload
 from lmphos.proteins.census import Census
 from lmphos.proteins.proteome import FastaSource, open_proteins
@@ -22,6 +23,7 @@ from lmphos.workflow.model_choice import ModelChoice, ModelOptions
 log = logging.getLogger(__name__)
 
 
+@expanding_home
 def predict(
     fasta: FastaSource,
     output: PathLike | None = None,
@@ -31,8 +33,9 @@ def predict(
 ) -> pa.Table:
     """One row for each S, T and Y, with its probability of being phosphorylated.
 
-    `fasta` is a path, FASTA text, a {name: sequence} mapping, (name, sequence) pairs or a
-    DataFrame with `protein` and `sequence`. `shard="2/4"` takes the second of four parts.
+    `fasta` is a path or a list of them, FASTA text, a {name: sequence} mapping, (name, sequence)
+    pairs or a DataFrame with `protein` and `sequence`. `shard="2/4"` takes the second of four
+    parts.
     """
     with _predicting(fasta, output, shard, options) as (schema, parts):
         table = pa.concat_tables([schema.empty_table(), *parts])
@@ -41,6 +44,7 @@ def predict(
     return table
 
 
+@expanding_home
 def stream_predictions(
     fasta: FastaSource,
     output: PathLike,

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from lmphos.errors import InputError
 from lmphos.evidence.prioritization.ranking import SiteRanking
+from lmphos.home import expanding_home
 from lmphos.proteins.accessions import NameIndex
 from lmphos.proteins.marks import CONTAMINANT_NAME, DECOY_NAME, has_mark
 from lmphos.proteins.proteome import FastaSource, Proteome, load_proteome
@@ -33,6 +34,7 @@ _EVIDENCE = ("ms_status", "n_psms", "ms_probability")
 _INHERITED = ("model", "weights_sha256", "organism", "precision")
 
 
+@expanding_home
 def prioritize(
     sites: TableSource,
     fasta: FastaSource,

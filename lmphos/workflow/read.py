@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 
 from lmphos.errors import InputError
+from lmphos.home import expanding_home
 from lmphos.proteins.proteome import FastaSource, Proteome, load_proteome
 from lmphos.readers import formats
 from lmphos.readers.decoys import DecoyNames
@@ -29,6 +30,7 @@ log = logging.getLogger(__name__)
 ResultSources: TypeAlias = "TableSource | Sequence[TableSource]"
 
 
+@expanding_home
 def read(
     results: ResultSources,
     output: PathLike | None = None,

@@ -5,6 +5,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from lmphos.errors import InputError, OutputError
+from lmphos.home import expanding_home
 from lmphos.proteins.proteome import FastaSource, load_proteome
 from lmphos.reporting.multiqc import sites_section, summary_section
 from lmphos.reporting.page import render_page
@@ -30,6 +31,7 @@ def report_outputs(output: PathLike) -> list[Path]:
     return [page, *(page.parent / f"{page.stem}_{part}_mqc.json" for part in ("sites", "summary"))]
 
 
+@expanding_home
 def report(
     sites: TableSource,
     output: PathLike,

@@ -16,6 +16,7 @@ from lmphos.evidence.rescoring.prior import FairPrior, TargetSample
 from lmphos.evidence.rescoring.ranking import Ranking, Search
 from lmphos.exports.mztab import write_mztab
 from lmphos.exports.pin import write_pin
+from lmphos.home import expanding_home
 from lmphos.proteins.mapping import map_peptides
 from lmphos.proteins.proteome import FastaSource
 from lmphos.readers.repeats import with_spectra_in_each_search, with_spectra_once
@@ -41,6 +42,7 @@ log = logging.getLogger(__name__)
 DEFAULT_SEED = 1
 
 
+@expanding_home
 def rescore(
     results: ResultSources,
     fasta: FastaSource,
@@ -117,7 +119,7 @@ def rescore_results(
     accepted, file_numbers = flags_of(psms["accepted"]).copy(), results.file_numbers(psms)
     summaries = {file.source: file for file in results.files}
     numbers = {source: number for number, source in enumerate(summaries)}
-    # Searches that teach nothing share one reference, which hundreds of small ones would each pay for.
+    # Searches that teach nothing share one reference, or each small one would pay for its own.
     is_idle = np.zeros(len(psms), bool)
     for (_, rows, _), obstacle in zip(searches, obstacles, strict=True):
         is_idle[rows] = obstacle is not None

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from lmphos.evidence.thresholds import CONFIDENT
+from lmphos.home import expanding_home
 from lmphos.proteins.proteome import FastaSource, load_proteome
 from lmphos.tables.atomic import together
 from lmphos.tables.provenance import stamp
@@ -31,6 +32,7 @@ log = logging.getLogger(__name__)
 _TABLES = ("sites", "psms", "evidence", "candidates")
 
 
+@expanding_home
 def run(
     results: "TableSource | Sequence[TableSource] | None" = None,
     *,

@@ -12,6 +12,7 @@ from typing import Any
 
 from lmphos.choices import DEFAULT_BACKBONE, DEFAULT_MODEL, ORGANISMS
 from lmphos.errors import InputError, OutputError
+from lmphos.home import expanding_home
 from lmphos.models.card import CARD_FILE, WEIGHTS_FILE, Card, Model
 from lmphos.models.catalog import NAMES, find_model
 from lmphos.models.hub import BACKBONE_FOLDER
@@ -52,6 +53,7 @@ _OWN_OPTIONS = {
 }
 
 
+@expanding_home
 def train(
     labels: TableSource,
     output: PathLike,

@@ -14,7 +14,7 @@ def rows_by(codes: Indexes, n_groups: int = 0) -> list[Indexes]:
 
 
 def in_fixed_order(psms: pa.Table, rows: Indexes) -> tuple[Indexes, pa.Table]:
-    """These rising rows and their table, sorted by content: sums and ties then ignore the files'."""
+    """These rising rows and their table, sorted by content: no file's order then matters."""
     # Arrow's own `take` first joins all of a table's chunks.
     span = psms.slice(rows[0], rows[-1] - rows[0] + 1)
     keys = [(name, "ascending") for name in ("score", "q_value", "spectrum", "peptidoform", "run")]

@@ -43,6 +43,9 @@ def faultOf(value, rule) {
     if (rule.type != 'boolean' && text in ['', 'true']) {
         return 'needs a value'
     }
+    if (rule.type == 'boolean' && !(text in ['true', 'false'])) {
+        return "takes no value but true or false, not '${text}'"
+    }
     if (rule['enum'] && !rule['enum'].contains(text)) {
         return "must be one of ${rule['enum'].join(', ')}, not '${text}'"
     }
