@@ -34,10 +34,9 @@ def memory_limit() -> int | None:
 
 
 def out_of_memory_message() -> str:
-    limit = memory_limit()
-    return "out of memory" + (
-        f", under the limit of {limit >> 20:,} MB from ulimit" if limit else ""
-    )
+    if (limit := memory_limit()) is None:
+        return "out of memory"
+    return f"out of memory, under the limit of {limit >> 20:,} MB from ulimit"
 
 
 def has_reached_limit() -> bool:
@@ -77,9 +76,8 @@ def watch(job: Callable[[TextIO], NoReturn], fail: Callable[[str, int], NoReturn
     said = _contents(held_back).decode(errors="replace")
     if stops:
         fail(_STOPS[stops[0]], 128 + stops[0])
-    if status in (OUT_OF_MEMORY, *_CRASHES) or (
-        status not in (0, 2) and LACK_OF_MEMORY.search(said)
-    ):
+    is_explained = status in (0, 2)
+    if status in (OUT_OF_MEMORY, *_CRASHES) or (not is_explained and LACK_OF_MEMORY.search(said)):
         fail(out_of_memory_message(), OUT_OF_MEMORY)
     with suppress(OSError):
         sys.stderr.write(said)

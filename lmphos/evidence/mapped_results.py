@@ -153,7 +153,7 @@ class MappedResults:
             found[1] for name in absent.elements() if (found := _SPECIES.search(name))
         )
         origin = "".join(
-            f" from {code}," for code, n in species.most_common(1) if 2 * n > absent.total()
+            f" of {code}" for code, n in species.most_common(1) if 2 * n > absent.total()
         )
         return (
             f"most name proteins{origin} that it lacks, such as {example}, so another organism or "

@@ -159,7 +159,8 @@ class _Judge:
         ):
             return Rule("all that pass the tool's own threshold", None, True)
         has_scores = search.draft.ranks_by_decoys or table["engine_score"].null_count < size
-        if not (has_scores or self.score_name or any(map(meanings.is_score, scores))) or not size:
+        has_scores |= any(meanings.is_score(n) and not np.isnan(scores[n]).all() for n in scores)
+        if not (has_scores or self.score_name) or not size:
             return Rule("all: a list with no scores", None, True)
         if meanings.is_significant(scores, size)[self.is_best & ~self.has_failed].all():
             return Rule("all: the score of every match is significant at 1%", None, True)

@@ -175,7 +175,8 @@ def _header_of_a_list(lines: list[Header]) -> Header | None:
     """For a list of sites that has no header, or none that names its column of sites."""
     above: Header | None = None
     for line in lines[:_LINES_ABOVE_A_LIST]:
-        if site_tables.is_named_site(line.text.strip('\t,; "')) and len(line.cells) < 3:
+        text = line.text.strip('\t,; "')
+        if site_tables.is_named_site(text) and len(line.cells) < 3 and "\t" not in text:
             return Header(
                 line.line - 1,
                 "\t" if ";" in line.text or " " in line.text else line.delimiter,

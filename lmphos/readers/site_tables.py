@@ -130,7 +130,7 @@ def _with_names_split(sheet: Sheet, rows: Rows) -> Rows:
         rows.refuse("positions", flags_of(parts.is_null()), "a site such as TP53_S15")
     protein, sites = parts.flatten()
     lists = split_names(
-        pc.replace_substring_regex(sites, rf"(?i)[_,/+; ]*({_ONE_SITE})", r"\1\t"), "\t"
+        pc.replace_substring_regex(sites, rf"(?i)[_,/+; ]*({_ONE_SITE})", "\\1\t"), "\t"
     )
     lists = pc.if_else(is_named, lists, split_names(pc.replace_substring(text, "\t", " "), "\t"))
     owners = owners_in(lists)

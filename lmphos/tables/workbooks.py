@@ -18,7 +18,7 @@ def save_sheets(path: Path, name: str, folder: Path) -> Iterator[tuple[str, Path
 
     with faults_of_reading(name), CalamineWorkbook.from_path(str(path)) as workbook:
         for number, title in enumerate(workbook.sheet_names):
-            sheet = workbook.get_sheet_by_index(number)
+            sheet = workbook.get_sheet_by_index(number, load_merged_cells=False)
             if sheet.height:
                 saved = folder / f"{number}.tsv"
                 with saved.open("w", encoding="utf-8", newline="") as file:

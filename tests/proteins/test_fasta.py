@@ -71,6 +71,10 @@ def test_bad_proteins_in_memory(source):
         load_proteome(source)
 
 
+def test_unicode_text(load):
+    assert load(CLEAN.encode("utf-16")).proteins == EXPECTED
+
+
 def test_rare_letters_and_inner_stops_keep_their_place(load):
     proteome = load(">a\nXUOBZJ*S\n")
     assert proteome.proteins[0].sequence == "XUOBZJXS"
@@ -90,7 +94,6 @@ def test_dropped_records_are_counted(load):
         (CLEAN + ">a\nMKT\n", "line 6: 'a' already names a different sequence"),
         ("", "line 1: the file is empty"),
         ("\n\nprotein,sequence\n", "line 3: not FASTA"),
-        (CLEAN.encode("utf-16"), "not UTF-16"),
         (">gene\nATGGCGTACGTTAGC\n", "line 1: this is DNA"),
         (">rna\naugcgguacnnuagc\n", "line 1: this is DNA or RNA"),
         (">a\nMK\nS-T\n", "line 3: '-' is not an amino acid"),

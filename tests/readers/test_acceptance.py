@@ -20,8 +20,24 @@ def test_q_values_decide(read):
     assert found.outcomes == {"accepted": 1, "above_fdr": 1, "no_q_value": 1, "decoy": 1}
 
 
-def test_with_no_q_values_and_no_decoys_all_are_accepted(read):
-    assert read(table(score=[1, -5], pep=[0.9, 0.9]))["accepted"] == [True, True]
+def test_a_list_with_no_scores_is_accepted(read):
+    assert read(table(charge=[2, 3]))["accepted"] == [True, True]
+
+
+def test_error_probabilities_give_q_values(read):
+    found = read(table(score=[3, 2, 1], pep=[0.001, 0.015, 0.9]))
+    assert found["accepted"] == [True, True, False]
+    assert found["q_value"][1] == pytest.approx(0.008)
+
+
+def test_raw_scores_are_refused_until_the_user_vouches(read):
+    with pytest.raises(InputError, match=r"--decoy-prefix.*--filtered"):
+        read(table(score=[1, -5]))
+    assert read(table(score=[1, -5]), filtered=True)["accepted"] == [True, True]
+
+
+def test_vouching_does_not_turn_off_the_decoys(read):
+    assert read(searched(), filtered=True)["accepted"] == read(searched())["accepted"]
 
 
 def test_competition(read):
@@ -31,9 +47,12 @@ def test_competition(read):
     assert "target-decoy competition" in found.file.rule
 
 
-def test_scores_of_different_files_are_not_pooled():
-    results = read_results([searched(), searched(offset=1000)])
-    assert [file.outcomes["accepted"] for file in results.files] == [201, 201]
+def test_files_compete_together_only_on_the_same_score():
+    def accepted(other):
+        return [f.outcomes["accepted"] for f in read_results([searched(), other]).files]
+
+    assert accepted(searched(offset=1000).rename(columns={"score": "hyperscore"})) == [201, 201]
+    assert accepted(searched(offset=1000)) == [0, 201]
 
 
 def test_only_the_best_hit_of_a_spectrum_competes(read):
@@ -87,3 +106,24 @@ def test_a_spreadsheets_total_is_no_peptide(read, word):
 
 def test_a_scan_that_pandas_wrote_with_a_point(read):
     assert read("peptidoform | spectrum\nASK | 12.0\nATK | a.12.0")["spectrum"] == ["12", "a.12.0"]
+
+
+@pytest.mark.parametrize(
+    ("column", "good", "bad"),
+    [
+        *(("FDR", 0.001, 0.2), ("PSM q-value", 0.001, 0.2), ("qval", 0.001, 0.2)),
+        *(("Hit rank", 1, 2), ("passThreshold", True, False), ("Confidence", "High", "Low")),
+        *(("rejected", 0, 1), ("Match type", "MS/MS", "MBR")),
+    ],
+)
+def test_a_verdict_counts_under_any_plain_name(read, column, good, bad):
+    assert read(table(**{column: [good, bad]})).outcomes["accepted"] == 1
+
+
+@pytest.mark.parametrize("doubtful", ["AS[Phosphoo]K", "AS[pS/T?]K", "AS[Homemade]K"])
+def test_what_might_be_a_phosphate_is_counted_and_warned_of(read, caplog, doubtful):
+    found = read(pd.DataFrame({"peptidoform": ["AS[Phospho]K", "AC[Homemade]K", doubtful]}))
+    assert found.outcomes == {"accepted": 2, "unknown_modification": 1}
+    assert "might be a phosphate" in caplog.text
+    with pytest.raises(InputError, match="2 of its 3 matches"):
+        read(pd.DataFrame({"peptidoform": ["AS[Phospho]K", doubtful, doubtful]}))

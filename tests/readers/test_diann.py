@@ -53,3 +53,26 @@ def test_channels_of_one_precursor_count_once(read):
 def test_a_matrix_is_refused(read):
     with pytest.raises(InputError, match="main report"):
         read(report(**{"Precursor.Id": "ASTMK2"}).drop(columns=["Run", *Q_VALUES]))
+
+
+def test_a_matrix_of_precursors(read):
+    found = read(r"""
+    Protein.Group | Stripped.Sequence | Modified.Sequence | Precursor.Charge | Precursor.Id | D:\a.raw | D:\b.raw
+    P1 | ASTK | AS(UniMod:21)TK | 2 | AS(UniMod:21)TK2 | 1e6 |
+    P1 | AYK | AY(UniMod:21)K | 2 | AY(UniMod:21)K2 | 0 | 25.5
+    """)  # noqa: E501
+    assert (found.file.format, found["run"]) == ("diann-matrix", ["a", "b"])
+    assert found.outcomes == {"accepted": 2, "not_observed": 2}
+    assert found["localization_kind"] == [None, None]
+
+
+def test_a_site_report_lists_candidates(read):
+    found = read("""
+    Run | Precursor.Id | Protein | Residue | Site | Modification | Occupied | Probability
+    a | AS(UniMod:21)TMK2 | P1 | S | 11 | UniMod:21 | 1 | 0.98
+    a | AS(UniMod:21)TMK2 | P1 | T | 12 | UniMod:21 | 0 | 0.02
+    a | AS(UniMod:21)TMK2 | P1 | M | 13 | UniMod:35 | 0 | 0
+    a | AY(UniMod:21)K2 | P1 | Y | 30 | UniMod:21 | 1 | 0
+    """)
+    assert (found.file.format, found.outcomes["other_modification"]) == ("diann-site-report", 1)
+    assert (found["probability"], found["offset"]) == ([0.98, 0.02, None], [2, 3, 2])

@@ -50,3 +50,13 @@ def test_sites(read):
     assert (found["peptide"], found["offset"]) == (["ASTYK", None], [2, None])
     assert found["probability"] == [0.96, 0.5]
     assert found.outcomes == {"accepted": 2, "other_residue": 1}
+
+
+def test_a_multi_site_table_gives_its_localized_sites(read):
+    found = read("""
+    Index | Gene | Peptide | MaxPepProb | ReferenceIntensity
+    P1_11_14_2_2_S11Y14 | A | AsTAyK | 1 | 20
+    P1_31_34_1_0 | A | GsTAYK | 1 | 20
+    """)
+    assert (found["positions"], found["offset"]) == ([[11], [14]], [2, 5])
+    assert found.outcomes == {"accepted": 2, "not_localized": 1}

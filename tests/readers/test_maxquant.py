@@ -62,3 +62,13 @@ def test_sites(read):
 def test_faults(read, text, cause):
     with pytest.raises(InputError, match=cause):
         read(text)
+
+
+def test_modification_specific_peptides_do_not_say_where(read):
+    found = read("""
+    Sequence | Modifications | Proteins | Charges | Raw file | MS/MS scan number | Score | Reverse
+    AMSTYK | Oxidation (M),2 Phospho (STY) | P1 | 2;3 | a | 12 | 90 |
+    AAK | Unmodified | P1 | 2 | a | 13 | 80 |
+    """)
+    assert (found.file.format, found["n_phosphates"]) == ("maxquant-peptides", [2, 0])
+    assert (found.assigned, found["accepted"]) == ([[], []], [True, True])

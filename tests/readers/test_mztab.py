@@ -117,13 +117,13 @@ def test_rows_for_each_protein_are_one_psm(read, spelling):
     assert found.outcomes == {"accepted": 1, "decoy": 1, "repeated_for_protein": 1}
 
 
-def test_a_q_value_filters_and_an_error_probability_does_not(read):
+def test_an_error_probability_is_not_taken_for_a_q_value(read):
     def accepted(name):
-        return read(document("null", "null", score=name, scores=[0.01, 0.5]))["accepted"]
+        return read(document("null", "null", score=name, scores=[0.001, 0.015]))["accepted"]
 
     assert accepted("[MS, MS:1001491, percolator:Q value, ]") == [True, False]
     assert accepted("[MS, MS:1003115, OpenMS:Target-decoy PSM q-value, ]") == [True, False]
-    assert accepted("[MS, MS:1001493, percolator:PEP, ]") == [True, True]
+    assert accepted("[MS, MS:1001493, percolator:PEP, ]") == [True, True]  # the mean is 0.008
 
 
 @pytest.mark.parametrize("name", ["[MS, MS:1001330, X!Tandem:expect, ]", "[, , homemade, ]"])
@@ -164,7 +164,7 @@ def test_real_files_give_the_psms_that_pyteomics_reads(read, shared_data):
             key = row["PSM_ID"], row["spectra_ref"], row["sequence"], row["modifications"]
             first = first_rows.setdefault(key, number)
             theirs.setdefault(first, (row, []))[1].extend(row["accession"].strip('"').split(","))
-        found = read(path)
+        found = read(path, filtered=True)
         assert found["source_row"] == list(theirs), path
         for ours, (row, proteins) in zip(found.rows, theirs.values(), strict=True):
             assert (ours["peptide"], ours["charge"]) == (row["sequence"], row["charge"])

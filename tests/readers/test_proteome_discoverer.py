@@ -31,3 +31,16 @@ def test_best_sites_alone(read):
 def test_a_modification_must_fit_its_residue(read):
     with pytest.raises(InputError, match=r"row 1: the modification S2\(Phospho\) does not fit"):
         read(EXPORT.replace("S3(Phospho)", "S2(Phospho)"))
+
+
+def test_peptide_groups_and_isoforms(read):
+    found = read("""
+    Confidence | Annotated Sequence | Modifications | Master Protein Accessions | # PSMs
+    High | [K].AMSTYK.[L] | 1xOxidation [M2]; 1xPhospho [S3(99.4)] | P1 | 3
+    High | [K].ASSTYK.[L] | 2xPhospho [Y5(100); S/T] | P1 | 1
+    High | [K].ASTK.[L] | 1xTMT6plex [N-Term]; 1xPhospho [T3] | P1 | 1
+    Low | [K].AYK.[L] | 1xPhospho [Y2(100)] | P1 | 1
+    """)
+    assert (found["n_phosphates"], found.assigned) == ([1, 2, 1, 1], [[3], [5], [3], [2]])
+    assert found.probabilities[:3] == [{3: pytest.approx(0.994)}, {5: 1}, {}]
+    assert found.outcomes == {"accepted": 3, "rejected_by_engine": 1}

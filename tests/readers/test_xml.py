@@ -53,7 +53,7 @@ def test_pepxml(read, listed):
         ("PD:phosphoRS site probabilities", "S(1): 0.5; T(3): 99.5", {1: 0.005, 3: 0.995}, "p"),
         ("phosphoRS score", "1:99.5:3:true", {3: 0.995}, "p"),
         ("modification probability", "1:0.5:1|3:false", {1: 0.5, 3: 0.5}, "p"),
-        ("peptide:Ascore", "1:0.9:3:false", {}, "ascore"),
+        ("Ascore", "1:0.9:3:false", {}, "ascore"),
     ],
 )
 def test_mzidentml(read, name, value, probabilities, kind):

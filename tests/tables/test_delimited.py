@@ -44,10 +44,11 @@ def rows_of(path):
 
 
 @pytest.mark.parametrize("block_size", [5, 1000])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize("saved", SAVED)
-def test_however_it_is_saved(tmp_path, monkeypatch, saved, block_size):
+def test_however_it_is_saved(tmp_path, monkeypatch, saved, block_size, encoding):
     monkeypatch.setattr(delimited.read_blocks, "__defaults__", (block_size,))
-    (path := tmp_path / "table").write_bytes(gzip.compress(SAVED[saved].encode()))
+    (path := tmp_path / "table").write_bytes(gzip.compress(SAVED[saved].encode(encoding)))
     assert rows_of(path) == [(1, "a", 0.5, "x y"), (2, "b", 0.25, None)]
 
 
@@ -61,7 +62,6 @@ def test_however_it_is_saved(tmp_path, monkeypatch, saved, block_size):
         (CLEAN.replace("\t", ",").replace(".", ",").encode(), "row 1: more cells"),
         (CLEAN.replace("0.25", "high").encode(), "row 2: 'Q value' is 'high', not a number"),
         (CLEAN.replace("note", "name").encode(), "more than one column"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
         (b"PK\x03\x04", "workbook"),
         (b"\n", "empty"),
     ],

@@ -99,6 +99,11 @@ def test_every_real_file_reads(shared_data):
     ]
     assert len(manifest) > 20
     for path, n_rows in zip(manifest["path"], manifest["rows"], strict=True):
-        (file,) = read_results(folder / path).files
-        assert file.rows_read == n_rows, path
-        assert file.outcomes["accepted"] > 0, path
+        has_raw_scores = "hupo_labelfree" in path or "pyascore" in path
+        if has_raw_scores:
+            with pytest.raises(lmphos.InputError, match="--filtered"):
+                read_results(folder / path)
+        (file,) = read_results(folder / path, filtered=has_raw_scores).files
+        assert file.rows_read == n_rows or pd.isna(n_rows), path
+        # Its one match has a PeptideProphet probability of 0.51.
+        assert (file.outcomes["accepted"] > 0) == ("PXD053286" not in path), path

@@ -189,8 +189,8 @@ def test_with_no_gain_a_pooled_fdr_is_still_mended_for_phosphopeptides(tmp_path)
     assert false_share(both[phospho], psms[phospho]) < 0.03
 
 
-def test_each_file_is_rescored_by_itself(pin, rescored, tmp_path):
-    other = write_pin(search(300, 20, seed=3), tmp_path / "other.pin")
+def test_each_search_is_rescored_by_itself(pin, rescored, tmp_path):
+    other = write_pin(search(300, 20, seed=3), tmp_path / "other.pin", ["xcorr"])
     psms = rescore([other, pin])
     own = psms[psms.source == pin.name].reset_index(drop=True)
     assert own.q_value.equals(rescored.q_value)
@@ -225,7 +225,7 @@ def test_refusals(pin, rows, tmp_path):
         rescore(pin, pin=pin)
     with pytest.raises(InputError, match="needs decoys"):
         rescore(generic(rows[rows.kind == "right"]), pin=tmp_path / "out.pin")
-    with pytest.raises(InputError, match="exactly one file"):
+    with pytest.raises(InputError, match="exactly one search"):
         rescore([pin, generic(rows[rows.kind == "right"])], pin=tmp_path / "out.pin")
     assert not list(tmp_path.iterdir())
 
