@@ -1,7 +1,7 @@
 """Which of the runs that the files name are one and the same LC-MS run.
 
 Names and folders decide, unless the spectra show otherwise: in one run a scan has one time and
-one mass, and mostly one peptide, whichever file lists it. docs/inputs.md has the rules.
+one mass, and mostly one peptide, whichever file lists it. docs/acceptance.md has the rules.
 """
 
 import re
