@@ -1,7 +1,7 @@
 """A job under `ulimit -v` or `-d`, watched by a process that outlives it.
 
-There an allocation can fail anywhere, and compiled libraries then abort, crash or print warnings
-of their own, where Python cannot catch it.
+There an allocation can fail anywhere, and compiled libraries then abort, crash, hang or print
+warnings of their own, where Python cannot catch it.
 """
 
 import ctypes
@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, NoReturn, TextIO
+from typing import IO, NamedTuple, NoReturn, TextIO
 
 from lmphos import leftovers
 from lmphos.errors import LACK_OF_MEMORY
@@ -25,6 +25,7 @@ _STOPS = {signal.SIGINT: "interrupted", signal.SIGTERM: "terminated"}
 _PR_SET_PDEATHSIG = 1
 # One of torch's libraries, or a thread's stack and heap, may ask for this much at once.
 _LARGEST_REQUEST = 2**27
+_PATIENCE_SECONDS = 3
 
 
 def memory_limit() -> int | None:
@@ -41,11 +42,46 @@ def out_of_memory_message() -> str:
 
 def has_reached_limit() -> bool:
     """Some libraries swallow a failed allocation, and fail later in other words."""
-    limit, status = resource.getrlimit(resource.RLIMIT_AS)[0], Path("/proc/self/status")
-    if limit == resource.RLIM_INFINITY or not status.exists():
-        return False
-    peak = int(status.read_text().partition("VmPeak:")[2].split()[0]) << 10
-    return peak + _LARGEST_REQUEST > limit
+    return _is_near_limit(os.getpid(), "VmPeak")
+
+
+def _is_near_limit(process: int, measure: str) -> bool:
+    with suppress(OSError, IndexError):  # not Linux, or the process has ended
+        status = Path(f"/proc/{process}/status").read_text()
+        for kind, name in ((resource.RLIMIT_AS, measure), (resource.RLIMIT_DATA, "VmData")):
+            limit, used = resource.getrlimit(kind)[0], int(status.split(f"{name}:")[1].split()[0])
+            if limit != resource.RLIM_INFINITY and (used << 10) + _LARGEST_REQUEST > limit:
+                return True
+    return False
+
+
+class _Usage(NamedTuple):
+    page_faults: int
+    user_ticks: int
+    system_ticks: int
+
+
+class _StallGuard:
+    """OpenBLAS asks for its buffer for ever, and Python waits for a thread that could not start.
+
+    Such a job is at its limit, touches no new page, and computes less than it calls the kernel.
+    """
+
+    def __init__(self, process: int) -> None:
+        self._process = process
+        self._before: _Usage | None = None
+
+    def __call__(self, *_: object) -> None:
+        before, self._before = self._before, None
+        if not _is_near_limit(self._process, "VmSize"):
+            return
+        with suppress(OSError):
+            cells = Path(f"/proc/{self._process}/stat").read_text().rpartition(")")[2].split()
+            now = self._before = _Usage(*(int(cells[place]) for place in (7, 11, 12)))
+            if before is not None:
+                since = _Usage(*(new - old for new, old in zip(now, before, strict=True)))
+                if not since.page_faults and since.user_ticks <= since.system_ticks:
+                    os.kill(self._process, signal.SIGABRT)
 
 
 def watch(job: Callable[[TextIO], NoReturn], fail: Callable[[str, int], NoReturn]) -> NoReturn:
@@ -55,6 +91,7 @@ def watch(job: Callable[[TextIO], NoReturn], fail: Callable[[str, int], NoReturn
     if (child := os.fork()) == 0:
         if sys.platform == "linux":
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump is output left behind
         tempfile.tempdir, leftovers.journal = str(scratch), journal
         log = os.fdopen(os.dup(2), "w", errors="backslashreplace")
         os.dup2(held_back.fileno(), 2)
@@ -70,7 +107,10 @@ def watch(job: Callable[[TextIO], NoReturn], fail: Callable[[str, int], NoReturn
     for number in _STOPS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, stop)
+    signal.signal(signal.SIGALRM, _StallGuard(child))
+    signal.setitimer(signal.ITIMER_REAL, _PATIENCE_SECONDS, _PATIENCE_SECONDS)
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    signal.setitimer(signal.ITIMER_REAL, 0)
     shutil.rmtree(scratch, ignore_errors=True)
     leftovers.remove_noted(_contents(journal))
     said = _contents(held_back).decode(errors="replace")
