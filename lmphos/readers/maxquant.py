@@ -78,7 +78,7 @@ def _peptides(rows: Rows) -> Peptides:
 
 def _each_modification(cell: str) -> str:
     """`Oxidation (M),2 Phospho (STY)` with an item for each of the three."""
-    counted = re.findall(r"(?:(\d{1,2}) )?((?:[^,;(]|\([^)]*\)+)+)", cell.replace(", ", ","))
+    counted = re.findall(r"\s*(?:(\d{1,2})\s+)?((?:[^,;(]|\([^)]*\)+)+)", cell)
     names = [name for n, name in counted for _ in range(int(n or 1))]
     return ";".join(name for name in names if name.lower() != "unmodified")
 
@@ -95,6 +95,8 @@ def _read_matches(
         if "type" not in batch and "scan" in batch:
             is_transfer = flags_of(batch.text("scan").is_null())
         rows = draft.having(draft.skip(batch, is_transfer, "match_between_runs"), "peptide")
+        if "modifications" in rows:  # an empty cell is not `Unmodified`
+            rows = draft.having(rows, "modifications")
         peptides = _peptides(rows)
         if localizers:
             # A search may have `Phospho (ST)` and `Phospho (Y)`, each with its column.

@@ -69,6 +69,8 @@ def test_modification_specific_peptides_do_not_say_where(read):
     Sequence | Modifications | Proteins | Charges | Raw file | MS/MS scan number | Score | Reverse
     AMSTYK | Oxidation (M),2 Phospho (STY) | P1 | 2;3 | a | 12 | 90 |
     AAK | Unmodified | P1 | 2 | a | 13 | 80 |
+    AMSTYR | Oxidation\u00a0(M), 2\u00a0Phospho\u00a0(STY) | P1 | 2 | a | 14 | 70 |
+    ASK | | P1 | 2 | a | 15 | 60 |
     """)
-    assert (found.file.format, found["n_phosphates"]) == ("maxquant-peptides", [2, 0])
-    assert (found.assigned, found["accepted"]) == ([[], []], [True, True])
+    assert (found.file.format, found["n_phosphates"]) == ("maxquant-peptides", [2, 0, 2])
+    assert (found.assigned, found.outcomes) == ([[], [], []], {"accepted": 3, "no_peptide": 1})
