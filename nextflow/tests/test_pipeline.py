@@ -104,6 +104,29 @@ def test_new_studies_reuse_the_predictions_whatever_their_files_are_called(launc
     assert_same_as_one_run(launcher, "table", [table], fasta, "--fdr", 0.05)
 
 
+@pytest.mark.usefixtures("first_run")
+def test_a_folder_of_results_and_the_options_of_acceptance(launcher, examples):
+    """One study has decoys under a mark of its own; the other has scores and no decoys."""
+    psms = pd.read_parquet(launcher.folder / "results" / "example" / "psms.parquet")
+    targets = pd.DataFrame({"peptidoform": psms["peptidoform"], "protein": "x", "xcorr": 3.0})
+    decoy = pd.DataFrame({"peptidoform": ["KT[Phospho]WWK"], "protein": "Jo's_x", "xcorr": 1.0})
+    folder, vouched = launcher.folder / "search 1", launcher.folder / "vouched.tsv"
+    folder.mkdir()
+    pd.concat([targets, decoy]).to_csv(folder / "psms.tsv", sep="\t", index=False)
+    targets.to_csv(vouched, sep="\t", index=False)
+    sheet = launcher.folder / "sheet.csv"
+    sheet.write_text(f"study,results\nfolder,{folder}\nvouched,{vouched}\n")
+
+    options = ("--input", sheet, "--fdr", 0.2, "--decoy_prefix", "Jo's_", "--filtered")
+    run = launcher.run(*OPTIONS, "-resume", *options)
+    assert run.status == 0, run.output
+    psms = pd.read_parquet(launcher.folder / "results" / "folder" / "psms.parquet")
+    assert psms["is_decoy"].sum() == 1
+    same = (examples / "proteins.fasta", "--fdr", 0.2, "--decoy-prefix", "Jo's_", "--filtered")
+    assert_same_as_one_run(launcher, "folder", [folder], *same)
+    assert_same_as_one_run(launcher, "vouched", [vouched], *same)
+
+
 def test_the_nf_test_suite(make_launcher, pipeline):
     if not shutil.which("nf-test"):
         pytest.skip("nf-test is not on the PATH")
