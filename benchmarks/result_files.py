@@ -146,7 +146,8 @@ def _percolator(psm: Psm) -> Row:
 
 def _msstats(psm: Psm) -> Row:
     return {
-        **{"ProteinName": psm.proteins[0], "PeptideSequence": psm.modified("[79.9663]")},
+        "ProteinName": psm.proteins[0].removeprefix("decoy_"),  # the file holds no decoys
+        "PeptideSequence": psm.modified("[79.9663]"),
         **{"PrecursorCharge": psm.charge, "Run": psm.run, "Intensity": f"{2**psm.score:.3f}"},
         "STY:79.9663": psm.localized("({:.4f})"),
     }

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -57,12 +58,13 @@ def read(sheet: Sheet) -> Draft:
     draft.has_q_column, draft.optional_q_values = True, optional
     draft.q_value_name = ", ".join(titles)
     draft.localization_advice = "use peptidoform scoring, which adds Site.Occupancy.Probabilities"
-    for batch in sheet.batches(_ROLES | prophet.roles | {t: [t] for t in (*titles, *optional)}):
-        rows = draft.having(batch, "peptide")
+    batches = sheet.batches(_ROLES | prophet.roles | {t: [t] for t in (*titles, *optional)})
+    for rows, peptides in draft.parsed(batches, partial(_localized, prophet=prophet)):
         q_values = [rows.fractions(title) for title in titles]
         _add(
             draft,
             rows,
+            peptides,
             prophet,
             scores={title: rows.fractions(title) for title in optional},
             run=rows.text("run"),
@@ -89,7 +91,8 @@ def read_matrix(sheet: Sheet) -> Draft:
         draft.skipped[0]["not_observed"] += int((~is_seen).sum())
         row, run = np.nonzero(is_seen)
         cells = Rows(rows.name, rows.row_numbers, own, rows.titles).take(row)
-        _add(draft, cells, prophet, run=pa.array(runs, pa.string()).take(run))
+        names = pa.array(runs, pa.string()).take(run)
+        _add(draft, cells, _localized(cells, prophet), prophet, run=names)
     return draft
 
 
@@ -115,23 +118,27 @@ def _draft(sheet: Sheet) -> tuple[Draft, PtmProphet]:
     return draft, prophet
 
 
-def _add(draft: Draft, rows: Rows, prophet: PtmProphet, **columns: Any) -> None:
-    written, is_decoy = rows.text("peptide"), rows.stated_flags("decoy")
+def _written(rows: Rows) -> pa.Array:
+    """The modified peptides, without their channel or the `^` that some decoys start with."""
+    written = rows.text("peptide")
     if holds(written, "-"):
         written = pc.replace_substring_regex(written, _CHANNEL, "")
-    if holds(written, "^"):  # some decoys start with it
-        is_decoy = pc.if_else(pc.starts_with(written, "^"), True, is_decoy)
-        written = pc.utf8_ltrim(written, "^")
+    return pc.utf8_ltrim(written, "^") if holds(written, "^") else written
+
+
+def _add(draft: Draft, rows: Rows, peptides: Peptides, prophet: PtmProphet, **columns: Any) -> None:
+    written = _written(rows)
+    is_marked = pc.starts_with(rows.text("peptide"), "^")
+    is_decoy = pc.if_else(is_marked, True, rows.stated_flags("decoy"))
     charges = rows.integers("charge")
     precursors = joined(written, charges.cast(pa.string()))
     proteins = pc.coalesce(rows.text("proteins"), rows.text("group"))
-    peptides = parse_peptides(written, rows.fail)
     if prophet.titles:
         names = each_distinct(columns["run"], lambda run: WrittenRun.of(run).name)
         columns["is_localized_here"] = pc.equal(prophet.best_runs(rows), names)
     draft.add(
         rows,
-        prophet.localized(peptides, rows) if prophet.titles else _localized(peptides, rows),
+        peptides,
         spectrum=pc.coalesce(precursors, rows.text("precursor"), written),
         match_id=pa.array(flags_of(is_decoy)).cast(pa.string()),
         charge=charges,
@@ -141,7 +148,10 @@ def _add(draft: Draft, rows: Rows, prophet: PtmProphet, **columns: Any) -> None:
     )
 
 
-def _localized(peptides: Peptides, rows: Rows) -> Peptides:
+def _localized(rows: Rows, prophet: PtmProphet) -> Peptides:
+    peptides = parse_peptides(_written(rows), rows.fail)
+    if prophet.titles:
+        return prophet.localized(peptides, rows)
     # A row with no numbers for its sites has one for the least certain. 0 is for not scored.
     confidence = rows.fractions("confidence")
     peptides = replace(peptides, placement_confidence=np.where(confidence > 0, confidence, np.nan))

@@ -1,9 +1,9 @@
 """What a format's reader gathers from a file, before any row is accepted."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,10 +15,12 @@ from lmphos.readers.runs import WrittenRun
 from lmphos.readers.scores import Ranking
 from lmphos.tables.arrays import Flags, Floats, Indexes, encode, flags_of, group, numbers_of
 from lmphos.tables.psms import PSMS
+from lmphos.tables.read_ahead import read_ahead
 from lmphos.tables.results import SITE_ROWS
 from lmphos.tables.sheet import Rows, Sheet
 
 Column: TypeAlias = "pa.Array | np.ndarray | None"
+_Parsed = TypeVar("_Parsed")
 
 # The PSM table's own columns, in which `is_decoy` is null where the file does not say, and these.
 HITS = pa.schema(
@@ -74,6 +76,13 @@ class Draft:
 
     def having(self, rows: Rows, role: str, reason: str = "no_peptide") -> Rows:
         return self.skip(rows, flags_of(pc.is_in(rows.text(role), _NO_ENTRY)), reason)
+
+    def parsed(
+        self, batches: Iterable[Rows], parse: Callable[[Rows], _Parsed]
+    ) -> Iterator[tuple[Rows, _Parsed]]:
+        """The rows that have a peptide, parsed on another core: that is about half of the work."""
+        kept = (self.having(batch, "peptide") for batch in batches)
+        return read_ahead((rows, parse(rows)) for rows in kept)
 
     def add(
         self,

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from lmphos.readers.draft import Draft, Format
 from lmphos.readers.listed_modifications import signed, terminus, with_listed
 from lmphos.readers.modifications import is_mass_of_phosphates
-from lmphos.readers.notation import parse_peptides
+from lmphos.readers.notation import parse_peptides, peptides_of
 from lmphos.readers.peptides import Peptides
 from lmphos.readers.ptmprophet import PtmProphet, runs_in
 from lmphos.readers.scores import Ranking
@@ -58,15 +58,7 @@ def read_psms(sheet: Sheet) -> Draft:
         ranking=Ranking("Hyperscore", 1),
         localization_advice="run PTMProphet (Validation tab), which adds the column STY:79.9663",
     )
-    for batch in sheet.batches(_PSM_ROLES | prophet.roles):
-        rows = draft.having(batch, "peptide")
-        if "assigned" in rows:
-            bare = parse_peptides(rows.text("peptide"), rows.fail)
-            items = pc.replace_substring(rows.text("assigned"), "),", ");")
-            peptides = with_listed(bare, split_names(items, ";"), _assigned_modification)
-        else:
-            written = pc.coalesce(rows.text("modified"), rows.text("peptide"))
-            peptides = parse_peptides(written, rows.fail)
+    for rows, peptides in draft.parsed(sheet.batches(_PSM_ROLES | prophet.roles), _modified):
         spectra = rows.text("spectrum")
         proteins = pc.binary_join_element_wise(
             rows.text("protein"), rows.text("mapped"), ",", null_handling="replace"
@@ -98,6 +90,14 @@ def _assigned_modification(item: str) -> tuple[int, str, str] | None:
     return position, found[2] or "", signed(found[4])
 
 
+def _modified(rows: Rows) -> Peptides:
+    if "assigned" not in rows:
+        return parse_peptides(pc.coalesce(rows.text("modified"), rows.text("peptide")), rows.fail)
+    bare = peptides_of(rows)
+    items = pc.replace_substring(rows.text("assigned"), "),", ");")
+    return with_listed(bare, split_names(items, ";"), _assigned_modification)
+
+
 def read_msstats(sheet: Sheet) -> Draft:
     """A row is a precursor in a run, seen there or not; in DIA, one of its fragments."""
     for role in ("peptide", "run", "intensity"):
@@ -123,7 +123,7 @@ def read_msstats(sheet: Sheet) -> Draft:
             is_transfer = np.zeros(len(rows), bool)
             is_transfer[np.flatnonzero(is_unscored)[marks.rows]] = True
             rows = draft.skip(rows, is_transfer, "match_between_runs")
-        return rows, prophet.localized(parse_peptides(rows.text("peptide"), rows.fail), rows)
+        return rows, prophet.localized(peptides_of(rows), rows)
 
     roles = _MSSTATS_ROLES | prophet.roles | verdict_roles(sheet)
     for rows, peptides in read_ahead(map(observed, sheet.batches(roles))):

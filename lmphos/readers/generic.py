@@ -4,11 +4,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.readers.draft import Draft, Format
-from lmphos.readers.notation import parse_peptides
+from lmphos.readers.notation import peptides_of
 from lmphos.readers.scores import Ranking, is_error_probability, is_score
 from lmphos.readers.verdicts import is_transferred, threshold_verdicts, verdict_roles
 from lmphos.tables.cells import parse_numbers, split_names
-from lmphos.tables.read_ahead import read_ahead
 from lmphos.tables.sheet import Rows, Sheet
 from lmphos.tables.text_columns import holds
 
@@ -37,10 +36,7 @@ def read(sheet: Sheet) -> Draft:
     identified = (
         draft.skip(b, is_transferred(b), "match_between_runs") for b in sheet.batches(roles)
     )
-    batches = (draft.having(batch, "peptide") for batch in identified)
-    # Parsing ProForma is a third of the work.
-    parsed = ((rows, parse_peptides(rows.text("peptide"), rows.fail)) for rows in batches)
-    for rows, peptides in read_ahead(parsed):
+    for rows, peptides in draft.parsed(identified, peptides_of):
         scores = {title: parse_numbers(rows.text(f"score {title}"))[0] for title in others}
         draft.add(
             rows,

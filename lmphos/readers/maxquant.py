@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from lmphos.readers.draft import Draft, Format, each_distinct
 from lmphos.readers.listed_modifications import with_listed
 from lmphos.readers.localization import inline_probabilities
-from lmphos.readers.notation import parse_peptides, split_tags
+from lmphos.readers.notation import peptides_of, split_tags
 from lmphos.readers.peptides import ANYWHERE, Peptides
 from lmphos.readers.scores import Ranking
 from lmphos.readers.site_cells import (
@@ -67,7 +67,7 @@ def read_peptides(sheet: Sheet) -> Draft:
 
 
 def _peptides(rows: Rows) -> Peptides:
-    peptides = parse_peptides(rows.text("peptide"), rows.fail)
+    peptides = peptides_of(rows)
     if "modifications" not in rows:
         return peptides
     lists = split_names(each_distinct(rows.text("modifications"), _each_modification), ";")
@@ -90,14 +90,17 @@ def _read_matches(
     for key in map(column_key, localizers):
         if named := re.fullmatch(r"phospho(?:rylation)?([styhkrdeca]+)probabilities", key):
             draft.other_residues |= set(named[1].upper())
-    for batch in sheet.batches(roles | {title: [title] for title in localizers}):
+
+    def identified(batch: Rows) -> Rows:
         is_transfer = flags_of(pc.match_substring(batch.text("type"), "MATCH", ignore_case=True))
         if "type" not in batch and "scan" in batch:
             is_transfer = flags_of(batch.text("scan").is_null())
-        rows = draft.having(draft.skip(batch, is_transfer, "match_between_runs"), "peptide")
-        if "modifications" in rows:  # an empty cell is not `Unmodified`
-            rows = draft.having(rows, "modifications")
-        peptides = _peptides(rows)
+        rows = draft.skip(batch, is_transfer, "match_between_runs")
+        # An empty cell is not `Unmodified`.
+        return draft.having(rows, "modifications") if "modifications" in rows else rows
+
+    batches = map(identified, sheet.batches(roles | {title: [title] for title in localizers}))
+    for rows, peptides in draft.parsed(batches, _peptides):
         if localizers:
             # A search may have `Phospho (ST)` and `Phospho (Y)`, each with its column.
             first, *more = (inline_probabilities(peptides, rows.text(t)) for t in localizers)

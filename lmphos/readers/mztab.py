@@ -17,7 +17,7 @@ from lmphos.readers.exported import localization_columns
 from lmphos.readers.localization import LOCALIZER_KEYS, with_localizers
 from lmphos.readers.modifications import is_phosphate_or_decoy
 from lmphos.readers.mztab_modifications import with_modifications
-from lmphos.readers.notation import parse_peptides
+from lmphos.readers.notation import parse_peptides, peptides_of
 from lmphos.readers.peptides import Peptides
 from lmphos.readers.scores import first_given
 from lmphos.readers.verdicts import PASSES, RANK
@@ -28,7 +28,7 @@ from lmphos.tables.sheet import Rows, Sheet, column_key
 from lmphos.tables.text_columns import holds, nth_items
 
 _ROLES = {
-    "sequence": ["sequence"],
+    "peptide": ["sequence"],
     "id": ["PSM_ID"],
     "proteins": ["accession"],
     "modifications": ["modifications"],
@@ -71,7 +71,7 @@ def read(path: Path, name: str) -> Draft:
         engines=software,
         other_residues=_phosphate_residues(metadata),
     )
-    for role in ("sequence", "modifications"):
+    for role in ("peptide", "modifications"):
         sheet.require(_ROLES[role], "every PSM section of mzTab 1.0 has it")
     roles = _ROLES | {role: sheet.matching(key) for role, key in _SPECIAL_OPTIONS.items()}
     declared = sheet.matching(r"searchenginescore\d*")
@@ -89,9 +89,8 @@ def read(path: Path, name: str) -> Draft:
         location = metadata.get(f"{reference.lower()}-location", "null")
         return f":{reference.lower()}" if location in ("null", "") else unquote(location)
 
-    for batch in sheet.batches(roles):
-        rows = draft.having(batch, "sequence")
-        peptides, localization = _localized(rows, localizers)
+    parse = partial(_localized, localizers=localizers)
+    for rows, (peptides, localization) in draft.parsed(sheet.batches(roles), parse):
         scores: dict[str, Floats] = {}
         for title in declared:
             is_terms = holds(rows.text(title), "[")
@@ -123,7 +122,7 @@ def _localized(rows: Rows, localizers: list[str]) -> tuple[Peptides, dict[str, A
     if "localization" in rows and "as_reported" in rows:
         peptides = parse_peptides(rows.text("as_reported"), rows.fail)
         return peptides, localization_columns(rows, rows.text("localization"), peptides.sequences)
-    peptides = parse_peptides(rows.text("sequence"), rows.fail)
+    peptides = peptides_of(rows)
     peptides, rates = with_modifications(peptides, rows.text("modifications"))
     peptides, listed_rates = with_localizers(peptides, {t: rows.text(t) for t in localizers})
     return peptides, {"false_localization_rate": first_given([rates, listed_rates], len(rows))}

@@ -26,6 +26,7 @@ from lmphos.readers.peptides import (
 )
 from lmphos.tables.arrays import Flags, Indexes, any_by, encode, flags_of
 from lmphos.tables.cells import parse_numbers
+from lmphos.tables.sheet import Rows
 from lmphos.tables.text_columns import bytes_of, holds, nth_items, strings_of
 
 _MAX_CHARACTERS = 50 * MAX_PEPTIDE_RESIDUES
@@ -171,6 +172,10 @@ def _split(written: pa.Array, fail: Fail) -> Tagged:
         is_range &= flags_of(pc.match_substring_regex(tags, r"^([A-Z](\[.*\])?)+$"))
     is_odd |= any_by(found.rows, is_range | is_labile, len(written))
     return Tagged(sequences, found.rows, positions, tags, brackets, is_odd)
+
+
+def peptides_of(rows: Rows) -> Peptides:
+    return parse_peptides(rows.text("peptide"), rows.fail)
 
 
 def parse_peptides(written: pa.Array, fail: Fail) -> Peptides:

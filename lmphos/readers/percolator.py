@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 from lmphos.readers.draft import Column, Draft, Format, each_distinct
 from lmphos.readers.exported import IN_IDENTIFIER, localization_columns
 from lmphos.readers.notation import parse_peptides
+from lmphos.readers.peptides import Peptides
 from lmphos.readers.scores import Ranking
-from lmphos.tables.arrays import Flags, Floats, flags_of
+from lmphos.tables.arrays import Flags, flags_of
 from lmphos.tables.cells import as_text, split_names
 from lmphos.tables.sheet import Rows, Sheet, column_key
 from lmphos.tables.text_columns import holds, joined, nth_items
@@ -51,14 +52,13 @@ def read_input(sheet: Sheet) -> Draft:
     features = [title for index, title in enumerate(sheet.header) if title and index not in known]
     roles = _ROLES | {f"feature {title}": [title] for title in features}
     draft = Draft(ranks_by_decoys=True)
-    for batch in sheet.batches(roles):
-        rows = draft.having(batch, "peptide")
+    for rows, (peptides, localization) in draft.parsed(sheet.batches(roles), _localized):
         scores = {title: rows.numbers(f"feature {title}") for title in features}
         columns = _spectrum_columns(rows)
         for title, values in scores.items():
             if charge := re.fullmatch(r"(?:charge|z)(\d)", column_key(title)):
                 columns["charge"] = pc.if_else(values == 1, np.int32(charge[1]), columns["charge"])
-        _add(draft, rows, scores, is_decoy=_is_decoy(rows), **columns)
+        draft.add(rows, peptides, scores, is_decoy=_is_decoy(rows), **columns | localization)
     return draft
 
 
@@ -66,32 +66,33 @@ def read_output(sheet: Sheet) -> Draft:
     for names in (_ROLES["peptide"], _OUTPUT_ROLES["q"][::-1]):
         sheet.require(names, "give the table of PSMs (Percolator's --results-psms)")
     draft = Draft(ranking=Ranking("score", 1))
-    for batch in sheet.batches(_ROLES | _OUTPUT_ROLES):
-        rows = draft.having(batch, "peptide")
+    batches = sheet.batches(_ROLES | _OUTPUT_ROLES)
+    for rows, (peptides, localization) in draft.parsed(batches, _localized):
         identifiers = rows.text("id")
         is_decoy = pc.if_else(pc.starts_with(identifiers, "decoy_"), True, None)
-        _add(
-            draft,
+        draft.add(
             rows,
+            peptides,
             {"score": rows.numbers("score")},
             is_decoy=_is_decoy(rows) if "label" in rows else is_decoy,
             engine_q_value=rows.fractions("q"),
             engine_pep=rows.fractions("pep"),
-            **_spectrum_columns(rows),
+            **_spectrum_columns(rows) | localization,
         )
     return draft
 
 
-def _add(draft: Draft, rows: Rows, scores: dict[str, Floats], **columns: Any) -> None:
+def _localized(rows: Rows) -> tuple[Peptides, dict[str, Any]]:
+    """The peptides, and the columns of localization that `rescore` puts in an identifier."""
     written = rows.text("peptide")
     if holds(written, ","):  # Tide's two masses in one bracket
         written = pc.replace_substring_regex(written, r"(\.\d+),\s*([+-]?\d+\.)", r"\1][\2")
     peptides = parse_peptides(written, rows.fail)
-    if holds(rows.text("id"), IN_IDENTIFIER):
-        words = nth_items(pc.split_pattern(rows.text("id"), IN_IDENTIFIER), 1)
-        rows.refuse("id", flags_of(words.is_null()), "an identifier as lmphos wrote the others")
-        columns |= localization_columns(rows, words, peptides.sequences)
-    draft.add(rows, peptides, scores, **columns)
+    if not holds(rows.text("id"), IN_IDENTIFIER):
+        return peptides, {}
+    words = nth_items(pc.split_pattern(rows.text("id"), IN_IDENTIFIER), 1)
+    rows.refuse("id", flags_of(words.is_null()), "an identifier as lmphos wrote the others")
+    return peptides, localization_columns(rows, words, peptides.sequences)
 
 
 def _is_decoy(rows: Rows) -> Flags:

@@ -15,7 +15,7 @@ from lmphos.readers.notation import parse_peptides
 from lmphos.readers.peptides import ANYWHERE, Peptides, SiteValues
 from lmphos.readers.verdicts import threshold_verdicts
 from lmphos.tables.cells import parse_numbers, split_names
-from lmphos.tables.sheet import Sheet
+from lmphos.tables.sheet import Rows, Sheet
 
 _ROLES = {
     "peptide": ["Sequence", "Annotated Sequence"],
@@ -53,18 +53,13 @@ def read(sheet: Sheet) -> Draft:
     # A table of peptides has these for each engine.
     for role, key in (("q", "qvalue"), ("pep", "pep"), ("confidence", "confidence")):
         roles[role] = roles[role] + sheet.matching(f"(?:percolator)?{key}bysearchengine.*")[:1]
-    for batch in sheet.batches(roles):
-        rows = draft.having(batch, "peptide")
-        # Lower case marks any modification, so only the list says which.
-        peptides = parse_peptides(pc.utf8_upper(rows.text("peptide")), rows.fail)
-        peptides = _modified(peptides, rows.text("modifications"))
-        written = pc.coalesce(rows.text("sites"), rows.text("best_sites"))
+    for rows, peptides in draft.parsed(sheet.batches(roles), _localized):
         # Its own choice among a spectrum's hits outranks their order.
         is_lower = (rows.numbers("rank") > 1) & ~rows.is_one_of("ambiguity", "selected")
         is_lower |= rows.is_one_of("ambiguity", "rejected", "unconsidered")
         draft.add(
             rows,
-            peptides.localized(listed_percentages(peptides, written)),
+            peptides,
             {name: rows.numbers(name) for name in _SCORES if name in rows},
             run=rows.text("run"),
             spectrum=rows.integers("scan").cast(pa.string()),
@@ -78,6 +73,14 @@ def read(sheet: Sheet) -> Draft:
             engine_pep=rows.numbers("pep"),
         )
     return draft
+
+
+def _localized(rows: Rows) -> Peptides:
+    # Lower case marks any modification, so only the list says which.
+    peptides = parse_peptides(pc.utf8_upper(rows.text("peptide")), rows.fail)
+    peptides = _modified(peptides, rows.text("modifications"))
+    written = pc.coalesce(rows.text("sites"), rows.text("best_sites"))
+    return peptides.localized(listed_percentages(peptides, written))
 
 
 def _modified(peptides: Peptides, cells: pa.Array) -> Peptides:

@@ -100,7 +100,7 @@ def with_peaks_once(results: Results) -> Results:
         return results
     is_entered = is_dia[results.file_numbers(psms)] & is_eligible(psms)
     rows = np.flatnonzero(is_entered & (count_phosphates(psms) > 0))
-    codes = [encode(psms[name])[0][rows] for name in ("run", "peptide", "charge")]
+    codes = [encode(psms[name].take(rows))[0] for name in ("run", "peptide", "charge")]
     ions = group(*codes, count_phosphates(psms)[rows])[0]
     is_shared = np.bincount(ions)[ions] > 1
     rows, ions = rows[is_shared], ions[is_shared]

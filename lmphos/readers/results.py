@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -47,8 +48,12 @@ def read_inputs(inputs: Sequence[Input], options: Options) -> Results:
     catalog = _Catalog()
     stored = {item: catalog.admit(part) for item, part in stored.items() if catalog.has_new(item)}
     names = short_names([item for item in inputs if not item.is_stored])
-    sources = {item: catalog.name(name) for item, name in names.items() if catalog.has_new(item)}
-    hashes = {source: item.sha256 for item, source in sources.items()}
+    is_alone = len(inputs) == 1  # then its checksum can wait
+    sources = {
+        item: catalog.name(name)
+        for item, name in names.items()
+        if is_alone or catalog.has_new(item)
+    }
 
     parts: dict[str, Results] = {}
     hits, uses_prefix = [], False
@@ -56,7 +61,7 @@ def read_inputs(inputs: Sequence[Input], options: Options) -> Results:
         if draft.is_site_table:
             source = sources[own[0]]
             rows, rule, has_prefix = accept_sites(draft, source, fdr, options.decoys)
-            file = _file_summary(source, hashes[source], format, rule, len(rows), draft, 0)
+            file = _file_summary(source, own[0].sha256, format, rule, len(rows), draft, 0)
             file.details["search"] = _search_record(source, draft, rule, "", options)
             _check_modification(file, len(rows))
             parts[source], uses_prefix = (
@@ -65,15 +70,16 @@ def read_inputs(inputs: Sequence[Input], options: Options) -> Results:
             )
         else:
             hits.append(Hits(format, draft, [sources[item] for item in own]))
-    searches = group_searches(hits, options.decoys)
-    del hits
-    if not uses_prefix:
-        _check_prefix(searches, options.decoys)
-
-    run_names = _name_runs(searches, stored)
-    for search in searches:
-        accepted = accept_psms(search, next(run_names), fdr, options.filtered)
-        parts |= _by_file(search, accepted, hashes, fdr, options)
+    with ThreadPoolExecutor(1) as pool:  # the second core has no more rows to parse
+        hashes = pool.submit(lambda: {source: item.sha256 for item, source in sources.items()})
+        searches = group_searches(hits, options.decoys)
+        del hits
+        if not uses_prefix:
+            _check_prefix(searches, options.decoys)
+        run_names = _name_runs(searches, stored)
+        for search in searches:
+            accepted = accept_psms(search, next(run_names), fdr, options.filtered)
+            parts |= _by_file(search, accepted, hashes.result(), fdr, options)
     if len(stored) + len(searches) > 1:
         stored = {item: _with_runs(part, next(run_names)) for item, part in stored.items()}
     ordered = [

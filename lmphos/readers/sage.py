@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from lmphos.readers.draft import Draft, Format
-from lmphos.readers.notation import parse_peptides
+from lmphos.readers.notation import peptides_of
 from lmphos.tables.arrays import nullable
 from lmphos.tables.sheet import Sheet
 
@@ -31,11 +31,11 @@ _FEATURES = (
 def read(sheet: Sheet) -> Draft:
     sheet.require(_ROLES["peptide"], "give results.sage.tsv as Sage wrote it")
     draft = Draft(q_value_name="spectrum_q")
-    for batch in sheet.batches(_ROLES | {name: [name] for name in _FEATURES}):
-        rows = draft.having(batch, "peptide")
+    batches = sheet.batches(_ROLES | {name: [name] for name in _FEATURES})
+    for rows, peptides in draft.parsed(batches, peptides_of):
         draft.add(
             rows,
-            parse_peptides(rows.text("peptide"), rows.fail),
+            peptides,
             {name: rows.numbers(name) for name in _FEATURES if name in rows},
             run=rows.text("run"),
             spectrum=rows.text("scan"),

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from lmphos.readers.draft import Draft, Format
 from lmphos.readers.localization import checked_fractions, named_percentages
-from lmphos.readers.notation import parse_peptides
+from lmphos.readers.notation import peptides_of
 from lmphos.readers.peptides import Peptides, SiteValues
 from lmphos.readers.scores import Ranking
 from lmphos.tables.arrays import Flags, flags_of
@@ -47,7 +47,8 @@ def read(sheet: Sheet) -> Draft:
         ranking=Ranking("EG.Cscore", 1),
     )
     roles = _ROLES | {role: sheet.matching(key) for role, key in _LISTS.items()}
-    for batch in sheet.batches(roles):
+
+    def observed(batch: Rows) -> Rows:
         rows = draft.having(batch, "peptide")
         rows = draft.skip(rows, _repeats_previous(rows), "fragment_row")
         # A run that lacks a precursor still has a row for it, if values are imputed or borrowed.
@@ -55,7 +56,9 @@ def read(sheet: Sheet) -> Draft:
         if "identified" in rows:
             is_absent |= ~rows.flags("identified")
         rows = draft.skip(rows, is_absent, "not_observed")
-        rows = draft.skip(rows, rows.is_one_of("q", "profiled"), "match_between_runs")
+        return draft.skip(rows, rows.is_one_of("q", "profiled"), "match_between_runs")
+
+    for rows, peptides in draft.parsed(map(observed, sheet.batches(roles)), _localized):
         written, is_decoy = rows.text("peptide"), rows.flags("decoy")
         precursors = rows.text("precursor")
         if "precursor" not in rows:
@@ -64,7 +67,7 @@ def read(sheet: Sheet) -> Draft:
             )
         draft.add(
             rows,
-            _localized(parse_peptides(written, rows.fail), rows),
+            peptides,
             {"EG.Cscore": rows.numbers("score")} if "score" in rows else None,
             run=rows.text("run"),
             spectrum=precursors,
@@ -89,7 +92,8 @@ def _repeats_previous(rows: Rows) -> Flags:
     return repeats
 
 
-def _localized(peptides: Peptides, rows: Rows) -> Peptides:
+def _localized(rows: Rows) -> Peptides:
+    peptides = peptides_of(rows)
     if "localization" in rows:
         return peptides.localized(named_percentages(peptides, rows.text("localization")))
     if "positions" not in rows or "probabilities" not in rows:

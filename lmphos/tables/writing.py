@@ -14,7 +14,7 @@ from lmphos.tables.text_output import write_header, write_rows
 
 _DELIMITERS = {".tsv": "\t", ".csv": ",", ".txt": "\t"}  # Perseus opens .txt alone
 _REPETITIVE = {"protein", "accession", "gene", "residue", "source", "run", "ms_status", "reason"}
-_FEATURE_NAMES = ["features.key_value.key"]
+_NESTED = ["features.key_value.key", "proteins.list.element", "candidates.list.element.offset"]
 _FILTERED_ON = {"protein", "accession", "source", "probability"}
 _TABLE_SUFFIXES = (".parquet", ".pq", *_DELIMITERS)
 
@@ -73,6 +73,7 @@ def _parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
         path,
         schema,
         compression="zstd",
-        use_dictionary=[name for name in schema.names if name in _REPETITIVE] + _FEATURE_NAMES,
+        write_batch_size=65_536,
+        use_dictionary=[name for name in schema.names if name in _REPETITIVE] + _NESTED,
         write_statistics=[name for name in schema.names if name in _FILTERED_ON],
     )
