@@ -12,7 +12,7 @@ from lmphos.readers.exported import IN_IDENTIFIER, localization_columns
 from lmphos.readers.notation import parse_peptides
 from lmphos.readers.peptides import Peptides
 from lmphos.readers.scores import Ranking
-from lmphos.tables.arrays import Flags, flags_of
+from lmphos.tables.arrays import Flags, Floats, flags_of
 from lmphos.tables.cells import as_text, split_names
 from lmphos.tables.sheet import Rows, Sheet, column_key
 from lmphos.tables.text_columns import holds, joined, nth_items
@@ -52,8 +52,11 @@ def read_input(sheet: Sheet) -> Draft:
     features = [title for index, title in enumerate(sheet.header) if title and index not in known]
     roles = _ROLES | {f"feature {title}": [title] for title in features}
     draft = Draft(ranks_by_decoys=True)
-    for rows, (peptides, localization) in draft.parsed(sheet.batches(roles), _localized):
-        scores = {title: rows.numbers(f"feature {title}") for title in features}
+
+    def parse(rows: Rows) -> tuple[Peptides, dict[str, Any], dict[str, Floats]]:
+        return *_localized(rows), {title: rows.numbers(f"feature {title}") for title in features}
+
+    for rows, (peptides, localization, scores) in draft.parsed(sheet.batches(roles), parse):
         columns = _spectrum_columns(rows)
         for title, values in scores.items():
             if charge := re.fullmatch(r"(?:charge|z)(\d)", column_key(title)):
