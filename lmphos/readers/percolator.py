@@ -33,13 +33,13 @@ _OUTPUT_ROLES = {
     "pep": ["mokapot PEP", "posterior_error_prob"],
 }
 _LIST_COLUMN = r"protein(s|ids?1?)?"
-# How engines pack a spectrum into an identifier: a pattern, the separator, which parts from the end
-# are the run, scan and charge, and how many separators lie after the run's name.
+# How engines pack a spectrum into an identifier: a pattern, text that it always has, the separator,
+# which parts from the end are the run, scan and charge, and how many separators follow the run.
 _IDENTIFIERS = [
-    (r"(target|decoy)_\d+_\d+_\d+_-?\d+", "_", (-4, -3, -2), 4),  # Crux
-    (r".+\.\d+\.\d+\.\d+(_\d+)?", ".", (-4, -3, -1), 3),  # MSFragger
-    (r".+_SII_\d+_\d+_\d+_\d+_\d+", "_", (-7, -3, -2), 6),  # MS-GF+
-    (r".+_\d+_\d\d?_\d\d?", "_", (-4, -3, -2), 3),  # Comet
+    (r"(target|decoy)_\d+_\d+_\d+_-?\d+", "_", "_", (-4, -3, -2), 4),  # Crux
+    (r".+\.\d+\.\d+\.\d+(_\d+)?", ".", ".", (-4, -3, -1), 3),  # MSFragger
+    (r".+_SII_\d+_\d+_\d+_\d+_\d+", "_SII_", "_", (-7, -3, -2), 6),  # MS-GF+
+    (r".+_\d+_\d\d?_\d\d?", "_", "_", (-4, -3, -2), 3),  # Comet
 ]
 
 
@@ -111,7 +111,9 @@ def _is_decoy(rows: Rows) -> Flags:
 def _unpacked(identifiers: pa.Array) -> list[pa.Array]:
     """The run, scan and charge in each, by the first pattern that it fits."""
     found = [pa.nulls(len(identifiers), pa.string())] * 3
-    for pattern, separator, indexes, n_splits in _IDENTIFIERS:
+    for pattern, mark, separator, indexes, n_splits in _IDENTIFIERS:
+        if not holds(identifiers, mark):
+            continue
         fits = pc.match_substring_regex(identifiers, f"^{pattern}$")
         if fits.true_count:
             own = (
