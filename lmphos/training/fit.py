@@ -18,6 +18,7 @@ from lmphos.models.network import SiteNetwork
 from lmphos.models.packing import GAP_TOKEN, RESIDUE_GAP, UNKNOWN_TOKEN, pack
 from lmphos.models.scorer import Runtime
 from lmphos.tables.atomic import atomic
+from lmphos.training.muon import Muon
 
 _CHECKPOINT_SECONDS = 30
 _WARM_UP_SHARE = 0.03
@@ -54,7 +55,7 @@ def fit_network(
     """
     network.to(runtime.device)
     batches = _batches(examples, schedule)
-    optimizers = _optimizers(network, schedule)
+    optimizers = _optimizers(network, schedule, runtime)
     done = _restore(checkpoint, network, optimizers) if checkpoint.exists() else 0
     saved_at = time.monotonic()
     for step in range(done, len(batches)):
@@ -109,7 +110,9 @@ def _loss(
     return total / len(targets)
 
 
-def _optimizers(network: SiteNetwork, schedule: Schedule) -> list[torch.optim.Optimizer]:
+def _optimizers(
+    network: SiteNetwork, schedule: Schedule, runtime: Runtime
+) -> list[torch.optim.Optimizer]:
     """Muon for the inner matrices, where it needs fewer epochs, and AdamW for the rest."""
     inner: list[Tensor] = []
     rest: list[Tensor] = []
@@ -118,7 +121,7 @@ def _optimizers(network: SiteNetwork, schedule: Schedule) -> list[torch.optim.Op
         (inner if is_inner else rest).append(weights)
     decay = schedule.weight_decay
     return [
-        torch.optim.Muon(inner, weight_decay=decay, adjust_lr_fn="match_rms_adamw"),
+        Muon(inner, decay, runtime.dtype),
         torch.optim.AdamW(rest, weight_decay=decay, betas=(0.9, 0.99), fused=True),
     ]
 
