@@ -11,8 +11,8 @@ from sklearn.metrics import matthews_corrcoef, roc_auc_score, roc_curve
 from sklearn.model_selection import StratifiedKFold
 
 from benchmarks.measure import DATA, ROOT, print_table
-from lmphos.inference.devices import choose_runtime
-from lmphos.models.gao2009.features import (
+from lmphos.prediction.devices import choose_runtime
+from lmphos.prediction.models.gao2009.features import (
     ALPHABET,
     DISORDER_SPANS,
     FLANK,

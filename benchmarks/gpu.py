@@ -20,14 +20,14 @@ from transformers import EsmConfig, EsmModel, PreTrainedModel, T5Config, T5Encod
 
 from benchmarks.inputs import n_residues, write_fasta
 from benchmarks.measure import LMPHOS, measure, print_table
-from lmphos.inference.devices import choose_runtime
-from lmphos.inference.predictor import Predictor
-from lmphos.models.card import Card, Model
-from lmphos.models.catalog import SHIPPED, find_model
-from lmphos.models.hub import BACKBONE_FOLDER
-from lmphos.models.lmphossite import Stack, store_stacks
-from lmphos.models.packing import AMINO_ACIDS
-from lmphos.models.published import PROT_T5
+from lmphos.prediction.devices import choose_runtime
+from lmphos.prediction.models.card import Card, Model
+from lmphos.prediction.models.catalog import SHIPPED, find_model
+from lmphos.prediction.models.hub import BACKBONE_FOLDER
+from lmphos.prediction.models.lmphossite import Stack, store_stacks
+from lmphos.prediction.models.packing import AMINO_ACIDS
+from lmphos.prediction.models.published import PROT_T5
+from lmphos.prediction.predictor import Predictor
 from lmphos.proteins.protein import Protein
 
 LOOP_TOKENS = 16_384

@@ -16,11 +16,11 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
 from benchmarks.measure import DATA, ROOT, print_table
-from lmphos.inference.devices import choose_runtime
-from lmphos.models.backbones import Backbone, Embedder
-from lmphos.models.catalog import find_model
-from lmphos.models.lmphossite import WINDOW, WindowBranch
-from lmphos.models.scorer import Runtime
+from lmphos.prediction.devices import choose_runtime
+from lmphos.prediction.models.backbones import Backbone, Embedder
+from lmphos.prediction.models.catalog import find_model
+from lmphos.prediction.models.lmphossite import WINDOW, WindowBranch
+from lmphos.prediction.models.scorer import Runtime
 from lmphos.training import stacks
 from lmphos.training.embeddings import fill_cache
 from lmphos.training.label_files import read_labels

@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 from benchmarks.human_study import Bench, predictions_option
 from benchmarks.measure import MS, print_table
 from benchmarks.simulated_study import proforma
-from lmphos.evidence.localization import localize
-from lmphos.evidence.placements import logit
-from lmphos.evidence.priors import CONTEXT_LOG_ODDS, context_features
-from lmphos.proteins.mapping import map_peptides
+from lmphos.peptides.mapping import map_peptides
+from lmphos.sites.localization import localize
+from lmphos.sites.placements import logit
+from lmphos.sites.priors import CONTEXT_LOG_ODDS, context_features
 from lmphos.workflow.read import read_results
 
 FITTED_ON = [

@@ -20,7 +20,7 @@ import pandas as pd
 
 from benchmarks.inputs import human_proteins, write_fasta
 from benchmarks.measure import LMPHOS, MS, ROOT, Cost, measure, print_table
-from lmphos.inference.devices import given_cores
+from lmphos.prediction.devices import given_cores
 
 ORIGINALS = [
     MS / "maxquant" / "artms_ph_evidence.txt.xz",

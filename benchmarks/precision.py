@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.measure import DATA, print_table
-from lmphos.inference.devices import choose_runtime
-from lmphos.inference.predictor import Predictor
-from lmphos.models.card import apply_calibration
-from lmphos.models.catalog import find_model
+from lmphos.prediction.devices import choose_runtime
+from lmphos.prediction.models.card import apply_calibration
+from lmphos.prediction.models.catalog import find_model
+from lmphos.prediction.predictor import Predictor
 from lmphos.training.evaluation import score_sites
 from lmphos.training.label_files import read_labels
 from lmphos.training.labels import joined_targets

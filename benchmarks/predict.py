@@ -15,7 +15,7 @@ import click
 
 from benchmarks.inputs import human_proteins, n_residues, write_fasta
 from benchmarks.measure import LMPHOS, measure, print_table
-from lmphos.models.catalog import find_model
+from lmphos.prediction.models.catalog import find_model
 from lmphos.proteins.protein import Protein
 
 SMALLEST_ESM = "facebook/esm2_t6_8M_UR50D"

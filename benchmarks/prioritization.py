@@ -13,12 +13,12 @@ import pyarrow.compute as pc
 
 from benchmarks.human_study import Bench, predictions_option
 from benchmarks.measure import MS, print_table
-from lmphos.evidence.prioritization.features import site_features
-from lmphos.evidence.prioritization.landscape import Landscape, has_evidence
-from lmphos.evidence.prioritization.ranking import WEIGHTS_FILE
-from lmphos.proteins.mapping import map_peptides
-from lmphos.tables.arrays import encode, flags_of
-from lmphos.tables.predictions import PREDICTIONS
+from lmphos.columns.arrays import encode, flags_of
+from lmphos.peptides.mapping import map_peptides
+from lmphos.prioritization.features import site_features
+from lmphos.prioritization.landscape import Landscape, has_evidence
+from lmphos.prioritization.ranking import WEIGHTS_FILE
+from lmphos.schemas.predictions import PREDICTIONS
 from lmphos.workflow.accounting import psms_table
 from lmphos.workflow.merge import merge
 from lmphos.workflow.prioritize import prioritize

@@ -14,11 +14,11 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.human_study import Bench, predictions_option
 from benchmarks.measure import MS, print_table
-from lmphos.evidence.rescoring.ranking import Search
-from lmphos.proteins.digestion import TRYPSIN, digest, owners_of
-from lmphos.proteins.mapping import map_peptides
+from lmphos.columns.arrays import any_by, flags_of, numbers_of
+from lmphos.peptides.digestion import TRYPSIN, digest, owners_of
+from lmphos.peptides.mapping import map_peptides
 from lmphos.proteins.sites import SiteLayout
-from lmphos.tables.arrays import any_by, flags_of, numbers_of
+from lmphos.rescoring.ranking import Search
 from lmphos.workflow.read import read_results
 from lmphos.workflow.rescore import rescore_results
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from lmphos.columns.text import text_column
 from lmphos.proteins.sites import SiteLayout
-from lmphos.tables.predictions import PREDICTIONS, WINDOW_FLANK
-from lmphos.tables.text_columns import text_column
+from lmphos.schemas.predictions import PREDICTIONS, WINDOW_FLANK
 
 LENGTH = 12  # of each peptide
 OFFSETS = (3, 6, 9)  # of its three serines

@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 
 from benchmarks.measure import HUMAN_FASTA, MS, print_table
-from lmphos.evidence.site_tables import place_site_rows
+from lmphos.columns.arrays import flags_of
+from lmphos.peptides.mapping import map_peptides
 from lmphos.proteins.accessions import NameIndex
-from lmphos.proteins.mapping import map_peptides
 from lmphos.proteins.proteome import load_proteome
-from lmphos.tables.arrays import flags_of
+from lmphos.sites.site_tables import place_site_rows
 from lmphos.workflow.read import read_results
 
 MZTABS = (

@@ -3,7 +3,7 @@
 from typing import TextIO
 
 from benchmarks.made_up_psms import N_RUNS, Psm
-from lmphos.readers.modifications import RESIDUE_MASSES
+from lmphos.peptides.modifications import RESIDUE_MASSES
 
 
 def write_mzidentml(psms: list[Psm], file: TextIO) -> None:

@@ -7,7 +7,7 @@ from typing import ParamSpec
 import pandas as pd
 import pyarrow as pa
 
-from lmphos.tables.provenance import to_frame
+from lmphos.files.provenance import to_frame
 from lmphos.workflow import evaluate as _evaluate
 from lmphos.workflow import merge as _merge
 from lmphos.workflow import models as _models

@@ -13,9 +13,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import lmphos
-from lmphos.models.card import FORMAT_VERSION
-from lmphos.tables.arrays import with_columns
-from lmphos.tables.provenance import SCHEMA_VERSION
+from lmphos.columns.arrays import with_columns
+from lmphos.files.provenance import SCHEMA_VERSION
+from lmphos.prediction.models.card import FORMAT_VERSION
 
 STORED = Path(__file__).parent / "stored"
 

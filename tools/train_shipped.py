@@ -10,7 +10,7 @@ from typing import Any
 import lmphos
 from benchmarks.inputs import human_proteins
 from benchmarks.measure import DATA
-from lmphos.models.catalog import SHIPPED
+from lmphos.prediction.models.catalog import SHIPPED
 from lmphos.training.label_files import read_labels
 from lmphos.training.labels import in_fixed_random_order
 

@@ -4,7 +4,7 @@ import click
 
 from lmphos.cli.options import Verb, fasta_option, model_options, output_option, predictions_option
 from lmphos.cli.result_options import result_options, results_argument, summary_option
-from lmphos.evidence.thresholds import CONFIDENT
+from lmphos.sites.thresholds import CONFIDENT
 
 min_localization_option = click.option(
     "--min-localization",

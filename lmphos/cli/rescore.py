@@ -2,13 +2,7 @@ from typing import Any
 
 import click
 
-from lmphos.cli.options import (
-    Verb,
-    fasta_option,
-    model_options,
-    output_option,
-    predictions_option,
-)
+from lmphos.cli.options import Verb, fasta_option, model_options, output_option, predictions_option
 from lmphos.cli.result_options import result_options, results_argument, summary_option
 
 

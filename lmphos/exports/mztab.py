@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.evidence.rescoring.elution import scan_numbers
+from lmphos.columns.arrays import encode, expand, flags_of, join, numbers_of
+from lmphos.columns.text import joined
 from lmphos.exports.text import Column, cells, write_lines
+from lmphos.files.stored import PathLike
 from lmphos.readers.exported import localization_words
-from lmphos.tables.arrays import encode, expand, flags_of, join, numbers_of
-from lmphos.tables.stored import PathLike
-from lmphos.tables.text_columns import joined
+from lmphos.rescoring.elution import scan_numbers
 from lmphos.version import __version__
 
 log = logging.getLogger(__name__)

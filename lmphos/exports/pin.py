@@ -4,14 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.evidence.rescoring.elution import scan_numbers
-from lmphos.evidence.rescoring.features import OWN_PREFIX, engine_features
+from lmphos.columns.arrays import Floats, Indexes, flags_of, group, numbers_of
+from lmphos.columns.text import joined
 from lmphos.exports.text import Column, cells, write_lines
+from lmphos.files.stored import PathLike
 from lmphos.readers.exported import IN_IDENTIFIER, localization_words
-from lmphos.tables.arrays import Floats, Indexes, flags_of, group, numbers_of
-from lmphos.tables.psms import count_phosphates, spectrum_numbers
-from lmphos.tables.stored import PathLike
-from lmphos.tables.text_columns import joined
+from lmphos.rescoring.elution import scan_numbers
+from lmphos.rescoring.features import OWN_PREFIX, engine_features
+from lmphos.searches.psms import count_phosphates, spectrum_numbers
 
 
 def write_pin(psms: pa.Table, destination: PathLike, original: pa.Table | None = None) -> None:

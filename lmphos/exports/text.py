@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.tables.atomic import atomic
-from lmphos.tables.stored import PathLike
-from lmphos.tables.text_columns import joined
+from lmphos.columns.text import joined
+from lmphos.files.atomic import atomic
+from lmphos.files.stored import PathLike
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 

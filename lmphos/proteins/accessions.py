@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from lmphos.columns.arrays import Flags
 from lmphos.proteins.marks import DECOY_NAME
 from lmphos.proteins.proteome import Proteome
-from lmphos.tables.arrays import Flags
 
 _MARK = re.compile(DECOY_NAME)
 _ISOFORM_OR_VERSION = re.compile(r"[.\-]\d+$")

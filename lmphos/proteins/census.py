@@ -9,10 +9,10 @@ from itertools import compress, islice
 import numpy as np
 from numpy.typing import NDArray
 
+from lmphos.columns.arrays import Flags, Indexes
 from lmphos.errors import InputError
 from lmphos.proteins.fasta import Record, is_nucleotides, nucleotide_error, to_protein
 from lmphos.proteins.protein import Protein
-from lmphos.tables.arrays import Flags, Indexes
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lmphos.errors import InputError
+from lmphos.files.opening import open_input
 from lmphos.proteins.protein import Protein
-from lmphos.tables.opening import open_input
 
 MAX_RESIDUES = 1_000_000
 MAX_LINE_CHARACTERS = 2_000_000

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import Flags, flags_of
 from lmphos.proteins.protein import Protein
-from lmphos.tables.arrays import Flags, flags_of
 
 # A mark stands first, or after the database. Further on, REV_HV1H2 is a real entry name.
 _START = r"(?i)^(?:(?:sp|tr)\|)?"

@@ -17,7 +17,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 
+from lmphos.columns.arrays import Flags
 from lmphos.errors import InputError
+from lmphos.files.provenance import file_sha256
 from lmphos.proteins.census import take_census
 from lmphos.proteins.fasta import Record, make_record, read_lines, split_records, to_protein
 from lmphos.proteins.marks import (
@@ -28,8 +30,6 @@ from lmphos.proteins.marks import (
     with_rearranged_twins,
 )
 from lmphos.proteins.protein import Protein
-from lmphos.tables.arrays import Flags
-from lmphos.tables.provenance import file_sha256
 
 if TYPE_CHECKING:
     import pandas as pd

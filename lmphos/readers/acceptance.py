@@ -7,13 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.errors import InputError
-from lmphos.readers import scores as meanings
-from lmphos.readers.decoys import DecoyNames, Decoys
-from lmphos.readers.draft import Draft
-from lmphos.readers.searches import Search
-from lmphos.readers.spectra import best_of_each, tie_breakers
-from lmphos.tables.arrays import (
+from lmphos.columns.arrays import (
     Flags,
     Floats,
     Indexes,
@@ -26,10 +20,17 @@ from lmphos.tables.arrays import (
     paired,
     with_columns,
 )
-from lmphos.tables.fdr import q_values, q_values_of_errors
-from lmphos.tables.psms import PSMS, TOOL_FDR, is_eligible, spectrum_numbers
-from lmphos.tables.results import SITE_ROWS
-from lmphos.tables.sheet import BATCH_ROWS
+from lmphos.errors import InputError
+from lmphos.files.sheet import BATCH_ROWS
+from lmphos.readers import scores as meanings
+from lmphos.readers.decoys import DecoyNames, Decoys
+from lmphos.readers.draft import Draft
+from lmphos.readers.searches import Search
+from lmphos.readers.spectra import best_of_each, tie_breakers
+from lmphos.schemas.psms import PSMS
+from lmphos.schemas.site_rows import SITE_ROWS
+from lmphos.searches.fdr import q_values, q_values_of_errors
+from lmphos.searches.psms import TOOL_FDR, is_eligible, spectrum_numbers
 
 _SET_ASIDE = pa.array(
     [None, "lower_rank", "repeated_spectrum", "rejected_by_engine", "unknown_modification"]

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import Flags, any_by, encode, flags_of, owners_in, with_columns
 from lmphos.errors import InputError
 from lmphos.proteins.marks import (
     CONTAMINANT_NAME,
@@ -17,7 +18,6 @@ from lmphos.proteins.marks import (
     prefixes_before,
 )
 from lmphos.proteins.proteome import Proteome
-from lmphos.tables.arrays import Flags, any_by, encode, flags_of, owners_in, with_columns
 
 # A tool with decoys of its own takes those of the FASTA for targets, and accepts a few.
 _STRAY_SHARE = 0.05

@@ -9,16 +9,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import flags_of
+from lmphos.columns.text import holds, joined
 from lmphos.errors import InputError
+from lmphos.files.sheet import Rows, Sheet, column_key
+from lmphos.peptides.modified import Peptides
+from lmphos.peptides.notation import parse_peptides
 from lmphos.readers.draft import Draft, Format, each_distinct
 from lmphos.readers.localization import inline_probabilities
-from lmphos.readers.notation import parse_peptides
-from lmphos.readers.peptides import Peptides
 from lmphos.readers.ptmprophet import PtmProphet
 from lmphos.readers.runs import RAW_SUFFIX, WrittenRun
-from lmphos.tables.arrays import flags_of
-from lmphos.tables.sheet import Rows, Sheet, column_key
-from lmphos.tables.text_columns import holds, joined
 
 _ROLES = {
     "peptide": ["Modified.Sequence"],

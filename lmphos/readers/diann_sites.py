@@ -6,11 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import any_by, encode, flags_of, group, min_by, with_columns
+from lmphos.files.sheet import Rows, Sheet
+from lmphos.peptides.modifications import PHOSPHO, proforma_name
+from lmphos.peptides.notation import split_tags
 from lmphos.proteins.sites import SiteLayout
 from lmphos.readers.diann import run_columns
 from lmphos.readers.draft import Draft, Format, each_distinct
-from lmphos.readers.modifications import PHOSPHO, proforma_name
-from lmphos.readers.notation import split_tags
 from lmphos.readers.runs import WrittenRun
 from lmphos.readers.site_cells import (
     another_modification,
@@ -18,8 +20,6 @@ from lmphos.readers.site_cells import (
     skip_other_residues,
     windows_in,
 )
-from lmphos.tables.arrays import any_by, encode, flags_of, group, min_by, with_columns
-from lmphos.tables.sheet import Rows, Sheet
 
 _ROLES = {
     "proteins": ["Protein"],

@@ -9,15 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import Flags, Floats, Indexes, encode, flags_of, group, numbers_of
+from lmphos.files.read_ahead import read_ahead
+from lmphos.files.sheet import Rows, Sheet
+from lmphos.peptides.modified import Peptides
 from lmphos.readers.peptide_columns import PeptideColumns
-from lmphos.readers.peptides import Peptides
 from lmphos.readers.runs import WrittenRun
 from lmphos.readers.scores import Ranking
-from lmphos.tables.arrays import Flags, Floats, Indexes, encode, flags_of, group, numbers_of
-from lmphos.tables.psms import PSMS
-from lmphos.tables.read_ahead import read_ahead
-from lmphos.tables.results import SITE_ROWS
-from lmphos.tables.sheet import Rows, Sheet
+from lmphos.schemas.psms import PSMS
+from lmphos.schemas.site_rows import SITE_ROWS
 
 Column: TypeAlias = "pa.Array | np.ndarray | None"
 _Parsed = TypeVar("_Parsed")

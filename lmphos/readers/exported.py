@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import any_by, list_array, nullable, owners_in
+from lmphos.columns.text import nth_items
+from lmphos.files.cells import as_text, split_names
+from lmphos.files.sheet import Rows
 from lmphos.readers.draft import Column
-from lmphos.tables.arrays import any_by, list_array, nullable, owners_in
-from lmphos.tables.cells import as_text, split_names
-from lmphos.tables.psms import CANDIDATE
-from lmphos.tables.sheet import Rows
-from lmphos.tables.text_columns import nth_items
+from lmphos.schemas.psms import CANDIDATE
 
 IN_IDENTIFIER = "~lmphos~"  # stands before the word in a Percolator identifier
 

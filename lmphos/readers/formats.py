@@ -8,6 +8,9 @@ from pathlib import Path
 import pyarrow as pa
 
 from lmphos.errors import InputError
+from lmphos.files.delimited import Header, open_delimited, possible_headers, read_head
+from lmphos.files.opening import is_parquet
+from lmphos.files.sheet import Sheet, column_key
 from lmphos.readers import (
     diann,
     diann_sites,
@@ -27,14 +30,6 @@ from lmphos.readers import (
     stored_psms,
 )
 from lmphos.readers.draft import Draft, Format
-from lmphos.tables.delimited import (
-    Header,
-    open_delimited,
-    possible_headers,
-    read_head,
-)
-from lmphos.tables.opening import is_parquet
-from lmphos.tables.sheet import Sheet, column_key
 
 # The first to recognize a header reads it, so formats with telling names come first.
 TABLES: dict[str, Format] = {

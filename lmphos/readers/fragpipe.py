@@ -6,18 +6,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import flags_of
+from lmphos.files.cells import split_names
+from lmphos.files.read_ahead import read_ahead
+from lmphos.files.sheet import Rows, Sheet
+from lmphos.peptides.modifications import is_mass_of_phosphates
+from lmphos.peptides.modified import Peptides
+from lmphos.peptides.notation import parse_peptides, peptides_of
 from lmphos.readers.draft import Draft, Format
 from lmphos.readers.listed_modifications import signed, terminus, with_listed
-from lmphos.readers.modifications import is_mass_of_phosphates
-from lmphos.readers.notation import parse_peptides, peptides_of
-from lmphos.readers.peptides import Peptides
 from lmphos.readers.ptmprophet import PtmProphet, runs_in
 from lmphos.readers.scores import Ranking
 from lmphos.readers.verdicts import is_transferred, verdict_roles
-from lmphos.tables.arrays import flags_of
-from lmphos.tables.cells import split_names
-from lmphos.tables.read_ahead import read_ahead
-from lmphos.tables.sheet import Rows, Sheet
 
 _PSM_ROLES = {
     "spectrum": ["Spectrum"],

@@ -6,9 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import flags_of, owners_in
+from lmphos.columns.text import joined
+from lmphos.files.cells import as_text, split_names
+from lmphos.files.sheet import Rows, Sheet
+from lmphos.peptides.modifications import PHOSPHO, proforma_name
 from lmphos.readers.draft import Draft, Format
 from lmphos.readers.listed_modifications import signed
-from lmphos.readers.modifications import PHOSPHO, proforma_name
 from lmphos.readers.site_cells import (
     another_modification,
     best_probabilities,
@@ -16,10 +20,6 @@ from lmphos.readers.site_cells import (
     probability_roles,
     skip_other_residues,
 )
-from lmphos.tables.arrays import flags_of, owners_in
-from lmphos.tables.cells import as_text, split_names
-from lmphos.tables.sheet import Rows, Sheet
-from lmphos.tables.text_columns import joined
 
 _ROLES = {
     "index": ["Index"],

@@ -3,13 +3,13 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.text import holds
+from lmphos.files.cells import parse_numbers, split_names
+from lmphos.files.sheet import Rows, Sheet
+from lmphos.peptides.notation import peptides_of
 from lmphos.readers.draft import Draft, Format
-from lmphos.readers.notation import peptides_of
 from lmphos.readers.scores import Ranking, is_error_probability, is_score
 from lmphos.readers.verdicts import is_transferred, threshold_verdicts, verdict_roles
-from lmphos.tables.cells import parse_numbers, split_names
-from lmphos.tables.sheet import Rows, Sheet
-from lmphos.tables.text_columns import holds
 
 _ROLES = {
     "peptide": ["peptidoform"],

@@ -18,21 +18,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lmphos.errors import InputError, unreadable
+from lmphos.files.delimited import read_start
+from lmphos.files.opening import faults_of_reading, is_parquet, is_zip, only_member, regular_file
+from lmphos.files.provenance import file_sha256, from_frame
+from lmphos.files.sheet import Sheet, column_key
+from lmphos.files.stored import name_of
+from lmphos.files.workbooks import is_workbook, save_sheets
 from lmphos.readers import formats, stored_psms
 from lmphos.readers.folders import best_view, rank_of
-from lmphos.tables.delimited import read_start
-from lmphos.tables.opening import (
-    faults_of_reading,
-    is_parquet,
-    is_zip,
-    only_member,
-    regular_file,
-)
-from lmphos.tables.provenance import file_sha256, from_frame
-from lmphos.tables.psms import PSMS
-from lmphos.tables.sheet import Sheet, column_key
-from lmphos.tables.stored import name_of
-from lmphos.tables.workbooks import is_workbook, save_sheets
+from lmphos.schemas.psms import PSMS
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.readers.peptides import Peptides
-from lmphos.tables.arrays import encode
+from lmphos.columns.arrays import encode
+from lmphos.peptides.modified import Peptides
 
 C_TERMINUS = -2
 

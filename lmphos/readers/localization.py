@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.readers.modifications import PHOSPHO, proforma_name
-from lmphos.readers.notation import split_tags
-from lmphos.readers.peptides import Peptides, SiteValues
-from lmphos.tables.arrays import Floats, Indexes, any_by, encode, flags_of, numbers_of
-from lmphos.tables.cells import as_text, parse_numbers
-from lmphos.tables.sheet import column_key
-from lmphos.tables.text_columns import bytes_of, nth_items
+from lmphos.columns.arrays import Floats, Indexes, any_by, encode, flags_of, numbers_of
+from lmphos.columns.text import bytes_of, nth_items
+from lmphos.files.cells import as_text, parse_numbers
+from lmphos.files.sheet import column_key
+from lmphos.peptides.modifications import PHOSPHO, proforma_name
+from lmphos.peptides.modified import Peptides, SiteValues
+from lmphos.peptides.notation import split_tags
 
 # The keys under which OpenMS and its localizers keep their results, in mzTab, mzIdentML or Parquet.
 LOCALIZER_KEYS = (

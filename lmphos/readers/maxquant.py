@@ -6,11 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import flags_of
+from lmphos.columns.text import holds
+from lmphos.files.cells import split_names
+from lmphos.files.sheet import Rows, Sheet, column_key
+from lmphos.peptides.modified import ANYWHERE, Peptides
+from lmphos.peptides.notation import peptides_of, split_tags
 from lmphos.readers.draft import Draft, Format, each_distinct
 from lmphos.readers.listed_modifications import with_listed
 from lmphos.readers.localization import inline_probabilities
-from lmphos.readers.notation import peptides_of, split_tags
-from lmphos.readers.peptides import ANYWHERE, Peptides
 from lmphos.readers.scores import Ranking
 from lmphos.readers.site_cells import (
     another_modification,
@@ -20,10 +24,6 @@ from lmphos.readers.site_cells import (
     skip_other_residues,
     windows_in,
 )
-from lmphos.tables.arrays import flags_of
-from lmphos.tables.cells import split_names
-from lmphos.tables.sheet import Rows, Sheet, column_key
-from lmphos.tables.text_columns import holds
 
 _FLAGS = {
     "decoy": ["Reverse", "Decoy"],

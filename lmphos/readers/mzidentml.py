@@ -8,10 +8,10 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from lmphos.errors import InputError
+from lmphos.peptides.modifications import PHOSPHO, is_phosphate_or_decoy, proforma_name
 from lmphos.readers.draft import Draft
 from lmphos.readers.listed_modifications import signed
 from lmphos.readers.localization import checked_fractions, with_localizers, with_site_terms
-from lmphos.readers.modifications import PHOSPHO, is_phosphate_or_decoy, proforma_name
 from lmphos.readers.scores import first_given
 from lmphos.readers.xml_input import (
     MATCHES_AT_ONCE,

@@ -11,21 +11,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import Floats, any_by, encode, flags_of, owners_in
+from lmphos.columns.text import holds, nth_items
 from lmphos.errors import InputError
+from lmphos.files.cells import as_text, parse_numbers
+from lmphos.files.delimited import read_blocks, sheet_of_blocks, split_line
+from lmphos.files.sheet import Rows, Sheet, column_key
+from lmphos.peptides.modifications import is_phosphate_or_decoy
+from lmphos.peptides.modified import Peptides
+from lmphos.peptides.notation import parse_peptides, peptides_of
 from lmphos.readers.draft import Draft, each_distinct
 from lmphos.readers.exported import localization_columns
 from lmphos.readers.localization import LOCALIZER_KEYS, with_localizers
-from lmphos.readers.modifications import is_phosphate_or_decoy
 from lmphos.readers.mztab_modifications import with_modifications
-from lmphos.readers.notation import parse_peptides, peptides_of
-from lmphos.readers.peptides import Peptides
 from lmphos.readers.scores import first_given
 from lmphos.readers.verdicts import PASSES, RANK
-from lmphos.tables.arrays import Floats, any_by, encode, flags_of, owners_in
-from lmphos.tables.cells import as_text, parse_numbers
-from lmphos.tables.delimited import read_blocks, sheet_of_blocks, split_line
-from lmphos.tables.sheet import Rows, Sheet, column_key
-from lmphos.tables.text_columns import holds, nth_items
 
 _ROLES = {
     "peptide": ["sequence"],

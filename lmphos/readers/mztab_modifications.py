@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.readers.alternatives import with_alternatives
-from lmphos.readers.brackets import Brackets
+from lmphos.columns.arrays import Floats, encode, expand
+from lmphos.columns.text import pieces, strings_of
+from lmphos.files.cells import parse_numbers
+from lmphos.peptides.alternatives import with_alternatives
+from lmphos.peptides.brackets import Brackets
+from lmphos.peptides.modified import ANYWHERE, Peptides, SiteValues, group_nearly_sorted
 from lmphos.readers.listed_modifications import signed
 from lmphos.readers.localization import with_site_terms
-from lmphos.readers.peptides import ANYWHERE, Peptides, SiteValues, group_nearly_sorted
-from lmphos.tables.arrays import Floats, encode, expand
-from lmphos.tables.cells import parse_numbers
-from lmphos.tables.text_columns import pieces, strings_of
 
 # One place, with each parameter shortened to its opening bracket. A file has few distinct ones.
 _PLACE = re.compile(

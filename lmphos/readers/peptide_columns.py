@@ -6,10 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.proteins.sites import IS_SITE, SITE_RESIDUES, byte_table
-from lmphos.readers.brackets import owners_of
-from lmphos.readers.modifications import PHOSPHO, may_hide_phosphate
-from lmphos.readers.peptides import (
+from lmphos.columns.arrays import Flags, any_by, list_array, nullable
+from lmphos.columns.text import bytes_of, strings_of
+from lmphos.peptides.brackets import owners_of
+from lmphos.peptides.modifications import PHOSPHO, may_hide_phosphate
+from lmphos.peptides.modified import (
     ANYWHERE,
     EXCESS,
     MAX_MODIFICATIONS,
@@ -19,9 +20,8 @@ from lmphos.readers.peptides import (
     SiteValues,
     place_keys,
 )
-from lmphos.tables.arrays import Flags, any_by, list_array, nullable
-from lmphos.tables.psms import CANDIDATE
-from lmphos.tables.text_columns import bytes_of, strings_of
+from lmphos.proteins.sites import IS_SITE, SITE_RESIDUES, byte_table
+from lmphos.schemas.psms import CANDIDATE
 
 _ROUNDING = 0.02  # by how much rounded probabilities may miss their sum
 _KINDS = pa.array([None, "alternatives", "score", "ascore", "probability", "placement"])

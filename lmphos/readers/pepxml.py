@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from lmphos.readers.draft import Draft
-from lmphos.readers.localization import checked_fractions
-from lmphos.readers.modifications import (
+from lmphos.peptides.modifications import (
     is_mass_of_phosphates,
     is_phosphate_or_decoy,
     whole_mass_name,
 )
+from lmphos.readers.draft import Draft
+from lmphos.readers.localization import checked_fractions
 from lmphos.readers.xml_input import (
     MATCHES_AT_ONCE,
     Element,

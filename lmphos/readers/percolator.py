@@ -7,15 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import Flags, Floats, flags_of
+from lmphos.columns.text import holds, joined, nth_items
+from lmphos.files.cells import as_text, split_names
+from lmphos.files.sheet import Rows, Sheet, column_key
+from lmphos.peptides.modified import Peptides
+from lmphos.peptides.notation import parse_peptides
 from lmphos.readers.draft import Column, Draft, Format, each_distinct
 from lmphos.readers.exported import IN_IDENTIFIER, localization_columns
-from lmphos.readers.notation import parse_peptides
-from lmphos.readers.peptides import Peptides
 from lmphos.readers.scores import Ranking
-from lmphos.tables.arrays import Flags, Floats, flags_of
-from lmphos.tables.cells import as_text, split_names
-from lmphos.tables.sheet import Rows, Sheet, column_key
-from lmphos.tables.text_columns import holds, joined, nth_items
 
 _ROLES = {
     "id": ["SpecId", "PSMId"],

@@ -7,15 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.files.cells import parse_numbers, split_names
+from lmphos.files.sheet import Rows, Sheet
+from lmphos.peptides.modifications import PHOSPHO, proforma_name
+from lmphos.peptides.modified import ANYWHERE, Peptides, SiteValues
+from lmphos.peptides.notation import parse_peptides
 from lmphos.readers.draft import Draft, Format
 from lmphos.readers.listed_modifications import terminus, with_listed
 from lmphos.readers.localization import checked_fractions, listed_percentages
-from lmphos.readers.modifications import PHOSPHO, proforma_name
-from lmphos.readers.notation import parse_peptides
-from lmphos.readers.peptides import ANYWHERE, Peptides, SiteValues
 from lmphos.readers.verdicts import threshold_verdicts
-from lmphos.tables.cells import parse_numbers, split_names
-from lmphos.tables.sheet import Rows, Sheet
 
 _ROLES = {
     "peptide": ["Sequence", "Annotated Sequence"],

@@ -5,11 +5,11 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.text import nth_items
+from lmphos.files.sheet import Rows, Sheet
+from lmphos.peptides.modifications import PHOSPHO, proforma_name
+from lmphos.peptides.modified import Peptides
 from lmphos.readers.localization import inline_probabilities
-from lmphos.readers.modifications import PHOSPHO, proforma_name
-from lmphos.readers.peptides import Peptides
-from lmphos.tables.sheet import Rows, Sheet
-from lmphos.tables.text_columns import nth_items
 
 
 class PtmProphet:

@@ -9,6 +9,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import (
+    Floats,
+    Indexes,
+    encode,
+    flags_of,
+    list_array,
+    numbers_of,
+    owners_in,
+)
+from lmphos.files.cells import as_text, parse_numbers, tidy_lists
+from lmphos.files.sheet import Rows, Sheet, column_key
+from lmphos.peptides.modifications import PHOSPHO, is_phosphate_or_decoy, proforma_name
+from lmphos.peptides.modified import Peptides, SiteValues
+from lmphos.peptides.notation import parse_peptides
 from lmphos.readers.draft import Draft, Format, each_distinct
 from lmphos.readers.localization import (
     LOCALIZER_KEYS,
@@ -16,10 +30,7 @@ from lmphos.readers.localization import (
     with_localizers,
     with_site_terms,
 )
-from lmphos.readers.modifications import PHOSPHO, is_phosphate_or_decoy, proforma_name
 from lmphos.readers.mztab_modifications import with_modifications
-from lmphos.readers.notation import parse_peptides
-from lmphos.readers.peptides import Peptides, SiteValues
 from lmphos.readers.scores import (
     MAX_SCORES,
     Ranking,
@@ -29,17 +40,6 @@ from lmphos.readers.scores import (
     is_q_value,
 )
 from lmphos.readers.verdicts import PASSES, RANK
-from lmphos.tables.arrays import (
-    Floats,
-    Indexes,
-    encode,
-    flags_of,
-    list_array,
-    numbers_of,
-    owners_in,
-)
-from lmphos.tables.cells import as_text, parse_numbers, tidy_lists
-from lmphos.tables.sheet import Rows, Sheet, column_key
 
 _ROLES = {
     "peptide": ["peptidoform"],

@@ -6,9 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.readers.runs import scans_of
-from lmphos.readers.spectra import best_of_each, tie_breakers
-from lmphos.tables.arrays import (
+from lmphos.columns.arrays import (
     Flags,
     Indexes,
     any_by,
@@ -21,8 +19,10 @@ from lmphos.tables.arrays import (
     owners_in,
     with_columns,
 )
-from lmphos.tables.psms import count_phosphates, is_eligible
-from lmphos.tables.results import FileSummary, Results
+from lmphos.readers.runs import scans_of
+from lmphos.readers.spectra import best_of_each, tie_breakers
+from lmphos.searches.psms import count_phosphates, is_eligible
+from lmphos.searches.results import FileSummary, Results
 
 # Isomers' assays have other fragments, so one peak's apex may be a cycle or two apart in them.
 PEAK_SECONDS = 3.01

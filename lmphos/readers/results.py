@@ -12,7 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import Flags, flags_of, with_columns
 from lmphos.errors import InputError
+from lmphos.files.sheet import Sheet
+from lmphos.files.stored import read_parquet
 from lmphos.readers import formats, stored_psms
 from lmphos.readers.acceptance import Accepted, Rule, accept_psms, accept_sites
 from lmphos.readers.decoys import DecoyNames, Decoys
@@ -21,11 +24,10 @@ from lmphos.readers.inputs import Input, short_names
 from lmphos.readers.repeats import with_peaks_once, with_spectra_once
 from lmphos.readers.runs import name_runs
 from lmphos.readers.searches import Hits, Search, group_searches
-from lmphos.tables.arrays import Flags, flags_of, with_columns
-from lmphos.tables.psms import DEFAULT_FDR, PSMS, count_phosphates
-from lmphos.tables.results import SITE_ROWS, FileSummary, Results
-from lmphos.tables.sheet import Sheet
-from lmphos.tables.stored import read_parquet
+from lmphos.schemas.psms import PSMS
+from lmphos.schemas.site_rows import SITE_ROWS
+from lmphos.searches.psms import DEFAULT_FDR, count_phosphates
+from lmphos.searches.results import FileSummary, Results
 
 log = logging.getLogger(__name__)
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import nullable
+from lmphos.files.sheet import Sheet
+from lmphos.peptides.notation import peptides_of
 from lmphos.readers.draft import Draft, Format
-from lmphos.readers.notation import peptides_of
-from lmphos.tables.arrays import nullable
-from lmphos.tables.sheet import Sheet
 
 _ROLES = {
     "peptide": ["peptide"],

@@ -7,10 +7,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from lmphos.tables.arrays import Flags, Floats, Indexes
-from lmphos.tables.fdr import q_values
-from lmphos.tables.psms import DEFAULT_FDR, TOOL_FDR
-from lmphos.tables.sheet import column_key
+from lmphos.columns.arrays import Flags, Floats, Indexes
+from lmphos.files.sheet import column_key
+from lmphos.searches.fdr import q_values
+from lmphos.searches.psms import DEFAULT_FDR, TOOL_FDR
 
 MAX_SCORES = 200  # kinds in one file; of more, the commonest are kept
 

@@ -8,15 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import Flags, Floats, Indexes, any_by, flags_of, numbers_of, with_columns
 from lmphos.errors import InputError
+from lmphos.files.sheet import column_key
 from lmphos.readers import scores as meanings
 from lmphos.readers.decoys import DecoyNames, Decoys
 from lmphos.readers.draft import Draft, count_by_file, joined_scores
 from lmphos.readers.runs import FileRun
 from lmphos.readers.spectra import find_repeats, merge_repeats
-from lmphos.tables.arrays import Flags, Floats, Indexes, any_by, flags_of, numbers_of, with_columns
-from lmphos.tables.psms import spectrum_numbers
-from lmphos.tables.sheet import column_key
+from lmphos.searches.psms import spectrum_numbers
 
 # Their times are a peak's, so two files of one run may give a scan different ones.
 _TIMES_OF_PEAKS = ("maxquant", "maxquant-peptides")

@@ -4,12 +4,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import Floats, any_by, flags_of, list_array, numbers_of
+from lmphos.columns.text import bytes_of
 from lmphos.errors import InputError
+from lmphos.files.cells import as_text, without_grouping
+from lmphos.files.sheet import Roles, Rows, Sheet
 from lmphos.readers.draft import Draft, each_distinct
-from lmphos.tables.arrays import Floats, any_by, flags_of, list_array, numbers_of
-from lmphos.tables.cells import as_text, without_grouping
-from lmphos.tables.sheet import Roles, Rows, Sheet
-from lmphos.tables.text_columns import bytes_of
 
 _SITE = r"(?i)^p?(?P<residue>[A-Z]|Ser|Thr|Tyr)?-?(?P<position>\d+(?:\.\d+)?(?:e\+?\d\d?)?)(?:-p)?$"
 _LETTERS = {"SER": "S", "THR": "T", "TYR": "Y"}

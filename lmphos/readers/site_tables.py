@@ -6,9 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import flags_of, owners_in
 from lmphos.errors import InputError
+from lmphos.files.cells import split_names
+from lmphos.files.sheet import Rows, Sheet, column_key
+from lmphos.peptides.modifications import PHOSPHO, proforma_name
 from lmphos.readers.draft import Draft, Format, each_distinct
-from lmphos.readers.modifications import PHOSPHO, proforma_name
 from lmphos.readers.site_cells import (
     best_probabilities,
     one_letter,
@@ -19,9 +22,6 @@ from lmphos.readers.site_cells import (
     windows_in,
 )
 from lmphos.readers.verdicts import verdict_roles
-from lmphos.tables.arrays import flags_of, owners_in
-from lmphos.tables.cells import split_names
-from lmphos.tables.sheet import Rows, Sheet, column_key
 
 LOCALIZATION_TITLES = [
     *("localization probability", "localization prob", "probability", "PTM.SiteProbability"),

@@ -6,8 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.readers.peptides import group_nearly_sorted
-from lmphos.tables.arrays import (
+from lmphos.columns.arrays import (
     Flags,
     Floats,
     Indexes,
@@ -21,6 +20,7 @@ from lmphos.tables.arrays import (
     owners_in,
     with_columns,
 )
+from lmphos.peptides.modified import group_nearly_sorted
 
 TIE_BREAKERS = ["peptidoform", "charge", "spectrum", "source"]
 

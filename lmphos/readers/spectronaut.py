@@ -4,14 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import Flags, flags_of
+from lmphos.files.cells import parse_numbers
+from lmphos.files.sheet import Rows, Sheet
+from lmphos.peptides.modified import Peptides, SiteValues
+from lmphos.peptides.notation import peptides_of
 from lmphos.readers.draft import Draft, Format
 from lmphos.readers.localization import checked_fractions, named_percentages
-from lmphos.readers.notation import peptides_of
-from lmphos.readers.peptides import Peptides, SiteValues
 from lmphos.readers.scores import Ranking
-from lmphos.tables.arrays import Flags, flags_of
-from lmphos.tables.cells import parse_numbers
-from lmphos.tables.sheet import Rows, Sheet
 
 _ROLES = {
     "peptide": ["EG.ModifiedSequence", "EG.ModifiedPeptide", "EG.PrecursorId", "EG.IntPIMID"],

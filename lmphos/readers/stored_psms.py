@@ -6,11 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.errors import InputError
-from lmphos.readers.peptides import MAX_PEPTIDE_RESIDUES
-from lmphos.readers.runs import FileRun, WrittenRun
-from lmphos.readers.searches import has_scans
-from lmphos.tables.arrays import (
+from lmphos.columns.arrays import (
     Flags,
     Indexes,
     any_by,
@@ -21,9 +17,15 @@ from lmphos.tables.arrays import (
     owners_in,
     with_columns,
 )
-from lmphos.tables.provenance import check_version, provenance_of
-from lmphos.tables.psms import DEFAULT_FDR, PSMS, is_eligible
-from lmphos.tables.results import SITE_ROWS, FileSummary, Results
+from lmphos.errors import InputError
+from lmphos.files.provenance import check_version, provenance_of
+from lmphos.peptides.modified import MAX_PEPTIDE_RESIDUES
+from lmphos.readers.runs import FileRun, WrittenRun
+from lmphos.readers.searches import has_scans
+from lmphos.schemas.psms import PSMS
+from lmphos.schemas.site_rows import SITE_ROWS
+from lmphos.searches.psms import DEFAULT_FDR, is_eligible
+from lmphos.searches.results import FileSummary, Results
 
 KEYS = {"peptidoform", "candidates", "accepted", "sourcerow"}
 _NUMBERS = ("score_before", "q_value_before", "elution_error")  # which `rescore` adds

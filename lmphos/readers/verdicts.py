@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import Flags, flags_of
+from lmphos.files.sheet import Rows, Sheet
 from lmphos.readers.scores import is_about_match, is_error_probability, is_of_peptides, is_q_value
-from lmphos.tables.arrays import Flags, flags_of
-from lmphos.tables.sheet import Rows, Sheet
 
 # As `column_key`s
 RANK = r"(?:hit|psm|match|peptide|searchengine)?rank"

@@ -12,14 +12,14 @@ import numpy as np
 import pyarrow as pa
 from lxml import etree
 
+from lmphos.columns.arrays import Floats, encode
 from lmphos.errors import InputError
-from lmphos.readers.notation import parse_peptides
-from lmphos.readers.peptides import Peptides, SiteValues
+from lmphos.files.cells import as_text, parse_numbers
+from lmphos.files.opening import open_input
+from lmphos.files.sheet import Rows
+from lmphos.peptides.modified import Peptides, SiteValues
+from lmphos.peptides.notation import parse_peptides
 from lmphos.readers.scores import MAX_SCORES
-from lmphos.tables.arrays import Floats, encode
-from lmphos.tables.cells import as_text, parse_numbers
-from lmphos.tables.opening import open_input
-from lmphos.tables.sheet import Rows
 
 Element = Any
 # Each is many Python objects, which the garbage collector goes through again and again.

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from lmphos.columns.arrays import numbers_of
 from lmphos.reporting.study import STATUSES, Study
-from lmphos.tables.arrays import numbers_of
-from lmphos.tables.psms import DEFAULT_FDR, count_phosphates, is_eligible
-from lmphos.tables.sites import OBSERVED_STATUSES
+from lmphos.schemas.sites import OBSERVED_STATUSES
+from lmphos.searches.psms import DEFAULT_FDR, count_phosphates, is_eligible
 
 Chart = dict[str, Any]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from lmphos.reporting.charts import STATUS_COLOURS
 from lmphos.reporting.study import Study
-from lmphos.tables.sites import OBSERVED_STATUSES
+from lmphos.schemas.sites import OBSERVED_STATUSES
 
 
 def sites_section(study: Study) -> str:

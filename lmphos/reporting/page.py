@@ -6,12 +6,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import flags_of
 from lmphos.proteins.proteome import Proteome
 from lmphos.reporting import charts
 from lmphos.reporting.protein_view import protein_view
 from lmphos.reporting.study import STATUSES, Study, files_of
-from lmphos.tables.arrays import flags_of
-from lmphos.tables.sites import OBSERVED_STATUSES
+from lmphos.schemas.sites import OBSERVED_STATUSES
 from lmphos.version import __version__
 
 LISTED_ROWS = 100

@@ -13,14 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from lmphos.columns.arrays import Indexes, encode, flags_of, max_by, numbers_of
 from lmphos.errors import InputError
 from lmphos.proteins.fasta import MAX_RESIDUES
 from lmphos.proteins.protein import Protein
 from lmphos.proteins.proteome import Proteome
 from lmphos.proteins.sites import SITE_RESIDUES
 from lmphos.reporting.study import Study
-from lmphos.tables.arrays import Indexes, encode, flags_of, max_by, numbers_of
-from lmphos.tables.predictions import WINDOW_FLANK
+from lmphos.schemas.predictions import WINDOW_FLANK
 
 # Room for a human proteome. Past either limit, the proteins with the least evidence are left out.
 MAX_VIEW_PROTEINS = 50_000

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import Flags, Indexes, encode, flags_of, group
 from lmphos.errors import InputError
+from lmphos.files.provenance import provenance_of
 from lmphos.proteins.sites import SITE_RESIDUES
-from lmphos.tables.arrays import Flags, Indexes, encode, flags_of, group
-from lmphos.tables.provenance import provenance_of
-from lmphos.tables.sites import MS_STATUSES, OBSERVED_STATUSES
+from lmphos.schemas.sites import MS_STATUSES, OBSERVED_STATUSES
 
 # The last stands for a null `ms_status`.
 STATUSES = (*MS_STATUSES, "no evidence")

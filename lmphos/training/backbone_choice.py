@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from lmphos.errors import InputError
-from lmphos.models.backbones import Backbone, read_config
-from lmphos.models.hub import locate_backbone
-from lmphos.models.published import PROT_T5
+from lmphos.prediction.models.backbones import Backbone, read_config
+from lmphos.prediction.models.hub import locate_backbone
+from lmphos.prediction.models.published import PROT_T5
 
 # Short name: hub name, and revision where it has been run here.
 _KNOWN = {

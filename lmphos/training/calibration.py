@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lmphos.errors import InputError
-from lmphos.models.card import Calibration
+from lmphos.prediction.models.card import Calibration
 from lmphos.training.labels import LabelledProtein, joined_targets
 from lmphos.training.metrics import matthews
 

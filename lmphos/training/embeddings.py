@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from lmphos.inference.batching import BatchRunner
-from lmphos.models.backbones import Embedder
+from lmphos.prediction.batching import BatchRunner
+from lmphos.prediction.models.backbones import Embedder
 from lmphos.progress import progress
 from lmphos.proteins.sites import count_sites
 

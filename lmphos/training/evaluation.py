@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from lmphos.models.card import Calibration, apply_calibration
+from lmphos.prediction.models.card import Calibration, apply_calibration
 from lmphos.training.labels import LabelledProtein, joined_targets
 from lmphos.training.metrics import ScoredSites
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lmphos.inference.predictor import Predictor
-from lmphos.models.card import Calibration, Card, Model, Weights
+from lmphos.prediction.models.card import Calibration, Card, Model, Weights
+from lmphos.prediction.predictor import Predictor
 from lmphos.training.calibration import calibrate, without_positives
 from lmphos.training.evaluation import brief_metrics, gain_over, score_sites
 from lmphos.training.job import Job

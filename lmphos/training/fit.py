@@ -14,10 +14,10 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 from torch.nn import functional as F
 
-from lmphos.models.network import SiteNetwork
-from lmphos.models.packing import GAP_TOKEN, RESIDUE_GAP, UNKNOWN_TOKEN, pack
-from lmphos.models.scorer import Runtime
-from lmphos.tables.atomic import atomic
+from lmphos.files.atomic import atomic
+from lmphos.prediction.models.network import SiteNetwork
+from lmphos.prediction.models.packing import GAP_TOKEN, RESIDUE_GAP, UNKNOWN_TOKEN, pack
+from lmphos.prediction.models.scorer import Runtime
 from lmphos.training.muon import Muon
 
 _CHECKPOINT_SECONDS = 30

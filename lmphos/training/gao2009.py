@@ -13,10 +13,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from lmphos.errors import InputError
-from lmphos.inference.batching import BatchRunner, torch_settings
-from lmphos.models.card import Weights
-from lmphos.models.gao2009.disorder import load_disorder
-from lmphos.models.gao2009.features import (
+from lmphos.prediction.batching import BatchRunner, torch_settings
+from lmphos.prediction.models.card import Weights
+from lmphos.prediction.models.gao2009.disorder import load_disorder
+from lmphos.prediction.models.gao2009.features import (
     Neighbours,
     Sites,
     Windows,
@@ -24,8 +24,8 @@ from lmphos.models.gao2009.features import (
     feature_matrix,
     site_windows,
 )
-from lmphos.models.gao2009.scorer import COST, GAMMA, Classifier, GaoScorer, kernel_sums
-from lmphos.models.scorer import Runtime
+from lmphos.prediction.models.gao2009.scorer import COST, GAMMA, Classifier, GaoScorer, kernel_sums
+from lmphos.prediction.models.scorer import Runtime
 from lmphos.progress import progress
 from lmphos.proteins.sites import SITE_RESIDUES
 from lmphos.training.job import Job

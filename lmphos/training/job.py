@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lmphos.models.card import Model
+from lmphos.prediction.models.card import Model
 from lmphos.training.labels import LabelledProtein
 
 if TYPE_CHECKING:
-    from lmphos.models.backbones import Backbone
-    from lmphos.models.scorer import Runtime
+    from lmphos.prediction.models.backbones import Backbone
+    from lmphos.prediction.models.scorer import Runtime
 
 
 @dataclass(frozen=True)

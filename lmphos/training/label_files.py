@@ -8,6 +8,11 @@ from typing import Any
 import pyarrow as pa
 
 from lmphos.errors import InputError
+from lmphos.files.delimited import read_delimited
+from lmphos.files.opening import is_parquet, regular_file
+from lmphos.files.provenance import describe_input
+from lmphos.files.sheet import Sheet, column_key
+from lmphos.files.stored import TableSource, load_table, name_of, paths_among
 from lmphos.proteins.accessions import NameIndex
 from lmphos.proteins.census import check_records
 from lmphos.proteins.fasta import make_record
@@ -15,11 +20,6 @@ from lmphos.proteins.protein import Protein
 from lmphos.proteins.proteome import FastaSource, Proteome, load_proteome
 from lmphos.readers.formats import is_own_table
 from lmphos.readers.site_tables import LOCALIZATION_TITLES
-from lmphos.tables.delimited import read_delimited
-from lmphos.tables.opening import is_parquet, regular_file
-from lmphos.tables.provenance import describe_input
-from lmphos.tables.sheet import Sheet, column_key
-from lmphos.tables.stored import TableSource, load_table, name_of, paths_among
 from lmphos.training.label_rows import Row, label_proteins, protein_rows, site_rows, uniprot_rows
 from lmphos.training.labels import LabelledProtein, Labels, with_splits
 

@@ -9,16 +9,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import Flags, flags_of
 from lmphos.errors import InputError
-from lmphos.evidence.calls import reaches
-from lmphos.evidence.thresholds import CONFIDENT
+from lmphos.files.cells import without_grouping
+from lmphos.files.sheet import Rows
 from lmphos.proteins.protein import Protein
 from lmphos.proteins.sites import SITE_RESIDUES
 from lmphos.readers.site_cells import one_letter, sites_in
-from lmphos.tables.arrays import Flags, flags_of
-from lmphos.tables.cells import without_grouping
-from lmphos.tables.sheet import Rows
-from lmphos.tables.sites import MS_STATUSES, OBSERVED_STATUSES
+from lmphos.schemas.sites import MS_STATUSES, OBSERVED_STATUSES
+from lmphos.sites.calls import reaches
+from lmphos.sites.thresholds import CONFIDENT
 from lmphos.training.labels import SPLITS, LabelledProtein, site_targets
 
 _MODIFIED_RESIDUE = re.compile(r'MOD_RES (?P<place>[^;\s]+); /note="(?P<note>[^"]*)"')

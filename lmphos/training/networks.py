@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from lmphos.errors import InputError
-from lmphos.inference.batching import BatchRunner, torch_settings
-from lmphos.models.backbones import Backbone, Embedder
-from lmphos.models.card import Model, Weights
-from lmphos.models.ensemble import Ensemble, EnsembleScorer, load_members, store_members
-from lmphos.models.network import NetworkShape, SiteNetwork
+from lmphos.prediction.batching import BatchRunner, torch_settings
+from lmphos.prediction.models.backbones import Backbone, Embedder
+from lmphos.prediction.models.card import Model, Weights
+from lmphos.prediction.models.ensemble import Ensemble, EnsembleScorer, load_members, store_members
+from lmphos.prediction.models.network import NetworkShape, SiteNetwork
 from lmphos.progress import progress
 from lmphos.proteins.sites import count_sites
 from lmphos.training.embeddings import fill_cache

@@ -12,10 +12,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lmphos.errors import InputError
-from lmphos.inference.batching import torch_settings
-from lmphos.models.backbones import Embedder
-from lmphos.models.card import Weights
-from lmphos.models.lmphossite import (
+from lmphos.files.atomic import atomic
+from lmphos.prediction.batching import torch_settings
+from lmphos.prediction.models.backbones import Embedder
+from lmphos.prediction.models.card import Weights
+from lmphos.prediction.models.lmphossite import (
     SCORE_COLUMN,
     WINDOW,
     LanguageBranch,
@@ -25,10 +26,9 @@ from lmphos.models.lmphossite import (
     encode_windows,
     store_stacks,
 )
-from lmphos.models.scorer import Runtime
+from lmphos.prediction.models.scorer import Runtime
 from lmphos.progress import progress
 from lmphos.proteins.sites import SiteLayout
-from lmphos.tables.atomic import atomic
 from lmphos.training.embeddings import fill_cache
 from lmphos.training.job import Job
 from lmphos.training.labels import LabelledProtein

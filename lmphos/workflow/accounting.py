@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from lmphos.tables.arrays import encode, flags_of
-from lmphos.tables.atomic import atomic
-from lmphos.tables.provenance import stamp
-from lmphos.tables.psms import TOOL_FDR, count_phosphates
-from lmphos.tables.results import Results
-from lmphos.tables.stored import PathLike
+from lmphos.columns.arrays import encode, flags_of
+from lmphos.files.atomic import atomic
+from lmphos.files.provenance import stamp
+from lmphos.files.stored import PathLike
+from lmphos.searches.psms import TOOL_FDR, count_phosphates
+from lmphos.searches.results import Results
 
 log = logging.getLogger(__name__)
 

@@ -7,13 +7,13 @@ from typing import Unpack
 import pyarrow as pa
 
 from lmphos.errors import InputError, OutputError
+from lmphos.files.atomic import atomic, together
+from lmphos.files.provenance import stamp
+from lmphos.files.stored import PathLike, TableSource, paths_among
+from lmphos.files.writing import check_outputs, write_table
 from lmphos.home import expanding_home
-from lmphos.models.card import Model
+from lmphos.prediction.models.card import Model
 from lmphos.proteins.proteome import FastaSource
-from lmphos.tables.atomic import atomic, together
-from lmphos.tables.provenance import stamp
-from lmphos.tables.stored import PathLike, TableSource, paths_among
-from lmphos.tables.writing import check_outputs, write_table
 from lmphos.training.evaluation import RESAMPLES, metrics_table, score_sites
 from lmphos.training.label_files import read_labels
 from lmphos.training.labels import SPLITS, Labels

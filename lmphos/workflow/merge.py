@@ -9,18 +9,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.errors import InputError
-from lmphos.evidence.annotation import annotate
-from lmphos.evidence.mapped_results import MappedResults
-from lmphos.evidence.merging import Merged
-from lmphos.evidence.thresholds import CONFIDENT
+from lmphos.files.atomic import together
+from lmphos.files.provenance import metadata, stamp
+from lmphos.files.stored import PathLike, TableSource, paths_among
+from lmphos.files.writing import check_outputs, write_parts, write_table
 from lmphos.home import expanding_home
 from lmphos.proteins.proteome import FastaSource
-from lmphos.tables.atomic import together
-from lmphos.tables.provenance import metadata, stamp
-from lmphos.tables.results import Results
-from lmphos.tables.sites import EVIDENCE, OBSERVED_STATUSES
-from lmphos.tables.stored import PathLike, TableSource, paths_among
-from lmphos.tables.writing import check_outputs, write_parts, write_table
+from lmphos.schemas.sites import EVIDENCE, OBSERVED_STATUSES
+from lmphos.searches.results import Results
+from lmphos.sites.annotation import annotate
+from lmphos.sites.mapped_results import MappedResults
+from lmphos.sites.merging import Merged
+from lmphos.sites.thresholds import CONFIDENT
 from lmphos.workflow.accounting import describe_results, log_summary, summarize, write_summary
 from lmphos.workflow.model_choice import ModelOptions
 from lmphos.workflow.prediction_source import PredictionSource

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from lmphos.choices import DEFAULT_MODEL
 from lmphos.errors import InputError
-from lmphos.models.card import Model
-from lmphos.models.catalog import NAMES, find_model
+from lmphos.files.stored import PathLike
+from lmphos.prediction.models.card import Model
+from lmphos.prediction.models.catalog import NAMES, find_model
 from lmphos.proteins.organism import choose_organism
 from lmphos.proteins.protein import Protein
-from lmphos.tables.stored import PathLike
 
 if TYPE_CHECKING:
-    from lmphos.inference.predictor import Predictor
+    from lmphos.prediction.predictor import Predictor
 
 log = logging.getLogger(__name__)
 
@@ -41,8 +41,8 @@ class ModelChoice:
         self.organism, self.reason = organism_for(self.model, options.get("organism"), proteins)
 
     def predictor(self, keep_embeddings: bool = False) -> "Predictor":
-        from lmphos.inference.devices import choose_runtime
-        from lmphos.inference.predictor import Predictor
+        from lmphos.prediction.devices import choose_runtime
+        from lmphos.prediction.predictor import Predictor
 
         options = self._options
         runtime = choose_runtime(

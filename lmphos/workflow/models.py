@@ -7,18 +7,18 @@ from pathlib import Path
 import pyarrow as pa
 
 from lmphos.errors import InputError, OutputError
+from lmphos.files.atomic import atomic
+from lmphos.files.stored import PathLike
 from lmphos.home import expanding_home
-from lmphos.models.card import CARD_FILE, Card, Model, Weights
-from lmphos.models.catalog import NAMES, find_model, folder_of
-from lmphos.models.hub import (
+from lmphos.prediction.models.card import CARD_FILE, Card, Model, Weights
+from lmphos.prediction.models.catalog import NAMES, find_model, folder_of
+from lmphos.prediction.models.hub import (
     BACKBONE_FOLDER,
     cached_backbone,
     check_backbone,
     copy_backbone,
     locate_backbone,
 )
-from lmphos.tables.atomic import atomic
-from lmphos.tables.stored import PathLike
 
 log = logging.getLogger(__name__)
 
@@ -87,8 +87,8 @@ def _stored(name: str) -> tuple[Card, Weights]:
 
 
 def _published(source: PathLike | None, backbone: PathLike | None) -> tuple[Card, Weights]:
-    from lmphos.models.backbones import read_config
-    from lmphos.models.published import PROT_T5, published_model
+    from lmphos.prediction.models.backbones import read_config
+    from lmphos.prediction.models.published import PROT_T5, published_model
 
     chosen = PROT_T5
     if backbone is not None:

@@ -9,15 +9,15 @@ from typing import Unpack
 import numpy as np
 import pyarrow as pa
 
+from lmphos.columns.arrays import Flags
 from lmphos.errors import InputError
+from lmphos.files.provenance import metadata
+from lmphos.files.stored import PathLike, paths_among
+from lmphos.files.writing import check_outputs, write_parts, write_table
 from lmphos.home import expanding_home
-from lmphos.inference.workload import Workload
+from lmphos.prediction.workload import Workload
 from lmphos.proteins.census import Census
 from lmphos.proteins.proteome import FastaSource, open_proteins
-from lmphos.tables.arrays import Flags
-from lmphos.tables.provenance import metadata
-from lmphos.tables.stored import PathLike, paths_among
-from lmphos.tables.writing import check_outputs, write_parts, write_table
 from lmphos.workflow.model_choice import ModelChoice, ModelOptions
 
 log = logging.getLogger(__name__)

@@ -8,20 +8,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import flags_of, is_fraction
+from lmphos.columns.text import text_column
 from lmphos.errors import InputError
-from lmphos.models.catalog import find_model
+from lmphos.files.provenance import describe_input, provenance_of
+from lmphos.files.stored import TableSource, as_list, load_table, name_of, paths_among
+from lmphos.prediction.models.catalog import find_model
 from lmphos.proteins.protein import Protein
 from lmphos.proteins.proteome import Proteome
 from lmphos.proteins.sites import SiteLayout
-from lmphos.tables.arrays import flags_of, is_fraction
-from lmphos.tables.predictions import PREDICTIONS, WINDOW_FLANK
-from lmphos.tables.provenance import describe_input, provenance_of
-from lmphos.tables.stored import TableSource, as_list, load_table, name_of, paths_among
-from lmphos.tables.text_columns import text_column
+from lmphos.schemas.predictions import PREDICTIONS, WINDOW_FLANK
 from lmphos.workflow.model_choice import ModelChoice, ModelOptions, check_model_options
 
 if TYPE_CHECKING:
-    from lmphos.inference.predictor import Predictor
+    from lmphos.prediction.predictor import Predictor
 
 _MODEL_KEYS = ("model", "weights_sha256", "organism")
 

@@ -12,20 +12,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import Flags, encode, flags_of
 from lmphos.errors import InputError
-from lmphos.evidence.prioritization.ranking import SiteRanking
+from lmphos.files.delimited import read_blocks
+from lmphos.files.provenance import describe_input, metadata, provenance_of
+from lmphos.files.read_ahead import read_ahead
+from lmphos.files.stored import PathLike, TableSource, as_list, load_table, name_of, paths_among
+from lmphos.files.writing import check_outputs, write_parts, write_table
 from lmphos.home import expanding_home
+from lmphos.prioritization.ranking import SiteRanking
 from lmphos.proteins.accessions import NameIndex
 from lmphos.proteins.marks import CONTAMINANT_NAME, DECOY_NAME, has_mark
 from lmphos.proteins.proteome import FastaSource, Proteome, load_proteome
-from lmphos.tables.arrays import Flags, encode, flags_of
-from lmphos.tables.delimited import read_blocks
-from lmphos.tables.predictions import PREDICTIONS
-from lmphos.tables.provenance import describe_input, metadata, provenance_of
-from lmphos.tables.read_ahead import read_ahead
-from lmphos.tables.sites import MS_STATUSES, SITES
-from lmphos.tables.stored import PathLike, TableSource, as_list, load_table, name_of, paths_among
-from lmphos.tables.writing import check_outputs, write_parts, write_table
+from lmphos.schemas.predictions import PREDICTIONS
+from lmphos.schemas.sites import MS_STATUSES, SITES
 
 log = logging.getLogger(__name__)
 

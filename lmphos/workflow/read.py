@@ -7,16 +7,16 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 
 from lmphos.errors import InputError
+from lmphos.files.atomic import together
+from lmphos.files.stored import PathLike, TableSource, as_list, paths_among
+from lmphos.files.writing import check_outputs, write_table
 from lmphos.home import expanding_home
 from lmphos.proteins.proteome import FastaSource, Proteome, load_proteome
 from lmphos.readers import formats
 from lmphos.readers.decoys import DecoyNames
 from lmphos.readers.inputs import open_inputs
 from lmphos.readers.results import Options, read_inputs
-from lmphos.tables.atomic import together
-from lmphos.tables.results import FileSummary, Results
-from lmphos.tables.stored import PathLike, TableSource, as_list, paths_among
-from lmphos.tables.writing import check_outputs, write_table
+from lmphos.searches.results import FileSummary, Results
 from lmphos.workflow.accounting import (
     log_summary,
     psms_table,

@@ -4,20 +4,20 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from lmphos.columns.arrays import is_fraction
 from lmphos.errors import InputError, OutputError
+from lmphos.files.atomic import atomic, together
+from lmphos.files.stored import PathLike, TableSource, load_table, name_of, paths_among
+from lmphos.files.writing import check_outputs
 from lmphos.home import expanding_home
 from lmphos.proteins.proteome import FastaSource, load_proteome
 from lmphos.reporting.multiqc import sites_section, summary_section
 from lmphos.reporting.page import render_page
 from lmphos.reporting.study import Study
-from lmphos.tables.arrays import is_fraction
-from lmphos.tables.atomic import atomic, together
-from lmphos.tables.candidates import CANDIDATE_COLUMNS
-from lmphos.tables.predictions import PREDICTIONS
-from lmphos.tables.psms import PSMS
-from lmphos.tables.sites import SITES, without_evidence
-from lmphos.tables.stored import PathLike, TableSource, load_table, name_of, paths_among
-from lmphos.tables.writing import check_outputs
+from lmphos.schemas.candidates import CANDIDATE_COLUMNS
+from lmphos.schemas.predictions import PREDICTIONS
+from lmphos.schemas.psms import PSMS
+from lmphos.schemas.sites import SITES, without_evidence
 
 _PSM_COLUMNS = (
     *("peptidoform", "n_phosphates", "is_decoy", "is_contaminant", "accepted", "set_aside"),

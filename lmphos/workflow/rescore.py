@@ -9,23 +9,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import flags_of, numbers_of, with_columns
 from lmphos.errors import InputError
-from lmphos.evidence.localization import with_placements
-from lmphos.evidence.rescoring.grouping import in_fixed_order, rows_by
-from lmphos.evidence.rescoring.prior import FairPrior, TargetSample
-from lmphos.evidence.rescoring.ranking import Ranking, Search
 from lmphos.exports.mztab import write_mztab
 from lmphos.exports.pin import write_pin
+from lmphos.files.atomic import together
+from lmphos.files.stored import PathLike, TableSource, paths_among
+from lmphos.files.writing import check_outputs, write_table
 from lmphos.home import expanding_home
-from lmphos.proteins.mapping import map_peptides
+from lmphos.peptides.mapping import map_peptides
 from lmphos.proteins.proteome import FastaSource
 from lmphos.readers.repeats import with_spectra_in_each_search, with_spectra_once
-from lmphos.tables.arrays import flags_of, numbers_of, with_columns
-from lmphos.tables.atomic import together
-from lmphos.tables.psms import count_phosphates
-from lmphos.tables.results import FileSummary, Results
-from lmphos.tables.stored import PathLike, TableSource, paths_among
-from lmphos.tables.writing import check_outputs, write_table
+from lmphos.rescoring.grouping import in_fixed_order, rows_by
+from lmphos.rescoring.prior import FairPrior, TargetSample
+from lmphos.rescoring.ranking import Ranking, Search
+from lmphos.searches.psms import count_phosphates
+from lmphos.searches.results import FileSummary, Results
+from lmphos.sites.localization import with_placements
 from lmphos.workflow.accounting import (
     describe_results,
     log_summary,

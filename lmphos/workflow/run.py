@@ -8,16 +8,18 @@ from typing import Any, Unpack
 import numpy as np
 import pyarrow as pa
 
-from lmphos.evidence.thresholds import CONFIDENT
+from lmphos.files.atomic import together
+from lmphos.files.provenance import stamp
+from lmphos.files.stored import PathLike, TableSource, as_list, paths_among
+from lmphos.files.writing import check_outputs, write_table
 from lmphos.home import expanding_home
 from lmphos.proteins.proteome import FastaSource, load_proteome
-from lmphos.tables.atomic import together
-from lmphos.tables.provenance import stamp
-from lmphos.tables.psms import DEFAULT_FDR, PSMS
-from lmphos.tables.results import SITE_ROWS, Results
-from lmphos.tables.sites import without_evidence
-from lmphos.tables.stored import PathLike, TableSource, as_list, paths_among
-from lmphos.tables.writing import check_outputs, write_table
+from lmphos.schemas.psms import PSMS
+from lmphos.schemas.site_rows import SITE_ROWS
+from lmphos.schemas.sites import without_evidence
+from lmphos.searches.psms import DEFAULT_FDR
+from lmphos.searches.results import Results
+from lmphos.sites.thresholds import CONFIDENT
 from lmphos.workflow.accounting import psms_table, write_summary
 from lmphos.workflow.merge import check_min_localization, merge_results, write_evidence
 from lmphos.workflow.model_choice import ModelOptions

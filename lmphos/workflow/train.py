@@ -12,14 +12,14 @@ from typing import Any
 
 from lmphos.choices import DEFAULT_BACKBONE, DEFAULT_MODEL, ORGANISMS
 from lmphos.errors import InputError, OutputError
+from lmphos.files.stored import PathLike, TableSource, paths_among
+from lmphos.files.writing import check_outputs
 from lmphos.home import expanding_home
-from lmphos.models.card import CARD_FILE, WEIGHTS_FILE, Card, Model
-from lmphos.models.catalog import NAMES, find_model
-from lmphos.models.hub import BACKBONE_FOLDER
+from lmphos.prediction.models.card import CARD_FILE, WEIGHTS_FILE, Card, Model
+from lmphos.prediction.models.catalog import NAMES, find_model
+from lmphos.prediction.models.hub import BACKBONE_FOLDER
 from lmphos.proteins.organism import choose_organism
 from lmphos.proteins.proteome import FastaSource, load_proteome
-from lmphos.tables.stored import PathLike, TableSource, paths_among
-from lmphos.tables.writing import check_outputs
 from lmphos.training.job import Job
 from lmphos.training.label_files import read_labels
 from lmphos.training.labels import Labels
@@ -82,7 +82,7 @@ def train(
     A `sites.parquet` from `merge`, or a folder as `model`, is fine-tuned by default. The other
     arguments are the options of `lmphos train`.
     """
-    from lmphos.inference.devices import choose_runtime
+    from lmphos.prediction.devices import choose_runtime
     from lmphos.training.backbone_choice import choose_backbone
     from lmphos.training.finishing import finish
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from lmphos import __version__, choices
-from lmphos.models.catalog import NAMES
+from lmphos.prediction.models.catalog import NAMES
 
 
 @pytest.fixture(scope="module")

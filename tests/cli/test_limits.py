@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from benchmarks.simulated_study import made_up_predictions
-from lmphos.tables.writing import write_table
+from lmphos.files.writing import write_table
 
 MEGABYTE = 2**20
 ENDLESS = 20_000  # megabytes, once unpacked

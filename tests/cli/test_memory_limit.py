@@ -14,7 +14,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enfo
 # A job that takes all the address space that it can, and then does as a compiled library might.
 AT_THE_LIMIT = """
 import mmap, os, sys, threading
-from lmphos.cli import main, memory_limit
+from lmphos.cli import main
+from lmphos.cli import memory_limit
 
 def job(log):
     held = []

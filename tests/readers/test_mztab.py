@@ -4,7 +4,7 @@ import pytest
 from pyteomics import mztab
 
 from lmphos.errors import InputError
-from lmphos.tables.psms import passes_localization_score
+from lmphos.searches.psms import passes_localization_score
 
 METADATA = """MTD | mzTab-version | 1.0.0
 MTD | ms_run[1]-location | file://C:\\data\\run%201.mzML

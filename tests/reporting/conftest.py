@@ -7,11 +7,11 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from lmphos.tables.candidates import CANDIDATE_COLUMNS
-from lmphos.tables.provenance import stamp
-from lmphos.tables.psms import PSMS
-from lmphos.tables.results import FileSummary
-from lmphos.tables.sites import SITES
+from lmphos.files.provenance import stamp
+from lmphos.schemas.candidates import CANDIDATE_COLUMNS
+from lmphos.schemas.psms import PSMS
+from lmphos.schemas.sites import SITES
+from lmphos.searches.results import FileSummary
 
 MARKUP = "</script><script>window.ran=1</script><img/src=x/onerror=window.ran=1>\"'<!--"
 PROTEINS = {

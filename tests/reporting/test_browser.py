@@ -4,7 +4,7 @@ import pytest
 from selenium.webdriver.support.wait import WebDriverWait
 
 from benchmarks.browser import chromium, has_chromium, open_report
-from lmphos.tables.predictions import PREDICTIONS
+from lmphos.schemas.predictions import PREDICTIONS
 from lmphos.workflow.report import report
 
 pytestmark = pytest.mark.skipif(not has_chromium(), reason="chromium or chromedriver is missing")

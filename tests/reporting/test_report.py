@@ -7,8 +7,8 @@ import pytest
 
 import lmphos
 from lmphos.errors import InputError, OutputError
+from lmphos.files.provenance import provenance_of, stamp
 from lmphos.reporting import protein_view
-from lmphos.tables.provenance import provenance_of, stamp
 from lmphos.workflow.report import report
 
 

@@ -8,10 +8,10 @@ from sklearn.metrics import roc_auc_score
 
 import lmphos
 from lmphos.errors import InputError
-from lmphos.inference.devices import choose_runtime
-from lmphos.models.card import Card, Model
-from lmphos.models.gao2009 import load
-from lmphos.models.gao2009.features import site_windows
+from lmphos.prediction.devices import choose_runtime
+from lmphos.prediction.models.card import Card, Model
+from lmphos.prediction.models.gao2009 import load
+from lmphos.prediction.models.gao2009.features import site_windows
 from lmphos.proteins.protein import Protein
 from lmphos.training import gao2009
 from lmphos.training.job import Job
@@ -25,7 +25,7 @@ def stand_in_disorder(monkeypatch):
     def disorder(sequence):
         return np.array([letter in "PESKQ" for letter in sequence], np.float32)
 
-    for module in ("lmphos.training.gao2009", "lmphos.models.gao2009.scorer"):
+    for module in ("lmphos.training.gao2009", "lmphos.prediction.models.gao2009.scorer"):
         monkeypatch.setattr(f"{module}.load_disorder", lambda: disorder)
 
 

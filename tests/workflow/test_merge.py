@@ -7,9 +7,9 @@ import pytest
 import lmphos
 from benchmarks.simulated_study import made_up_predictions
 from lmphos.errors import InputError, OutputError
-from lmphos.evidence import merging, peptide_sites
 from lmphos.proteins.proteome import load_proteome
-from lmphos.tables.sites import EVIDENCE, SITES
+from lmphos.schemas.sites import EVIDENCE, SITES
+from lmphos.sites import merging, peptide_sites
 
 FASTA = {
     "A": "MKAASATAKGGSGGKDDSDTDKEESEETEKWWSWK",  # sites 5 7, 12, 18 20, 25 28, 33

@@ -12,12 +12,12 @@ import pytest
 import torch
 
 import lmphos
-from lmphos.inference import predictor
-from lmphos.models.catalog import SHIPPED, find_model
-from lmphos.models.ensemble import EnsembleScorer
+from lmphos.files.provenance import file_sha256, provenance_of
+from lmphos.prediction import predictor
+from lmphos.prediction.models.catalog import SHIPPED, find_model
+from lmphos.prediction.models.ensemble import EnsembleScorer
 from lmphos.proteins.proteome import load_proteome
-from lmphos.tables.predictions import PREDICTIONS
-from lmphos.tables.provenance import file_sha256, provenance_of
+from lmphos.schemas.predictions import PREDICTIONS
 from lmphos.workflow.prediction_source import PredictionSource
 
 BF16_TOLERANCE = 0.02

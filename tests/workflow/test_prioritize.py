@@ -6,8 +6,8 @@ import pytest
 
 import lmphos
 from lmphos.errors import InputError
-from lmphos.evidence.prioritization import ranking
-from lmphos.tables.sites import MS_STATUSES
+from lmphos.prioritization import ranking
+from lmphos.schemas.sites import MS_STATUSES
 
 PEPTIDE = "AGLSAGLSAGK"
 PROTEINS = {

@@ -5,9 +5,9 @@ import pytest
 import lmphos
 from benchmarks.simulated_study import made_up_predictions
 from lmphos.errors import OutputError
-from lmphos.inference.predictor import Predictor
+from lmphos.prediction.predictor import Predictor
 from lmphos.proteins.proteome import load_proteome
-from lmphos.tables.sites import SITES
+from lmphos.schemas.sites import SITES
 from lmphos.workflow import run as module
 
 OUTPUTS = {"sites.parquet", "psms.parquet", "evidence.parquet", "candidates.parquet", "report.html"}

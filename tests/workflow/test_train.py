@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import lmphos
-from lmphos.models.card import Model
+from lmphos.prediction.models.card import Model
 from lmphos.training import fit, stacks
 
 

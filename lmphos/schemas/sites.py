@@ -1,0 +1,62 @@
+"""The Sites and Evidence tables, which `merge` writes."""
+
+import pyarrow as pa
+
+from lmphos.schemas.predictions import PREDICTIONS
+
+# From the most evidence to the least. `ms_status` is null where the last two cannot be told apart.
+MS_STATUSES = ("localized", "ambiguous", "unscored", "covered", "uncovered")
+OBSERVED_STATUSES = MS_STATUSES[:3]
+
+# What Sites adds to the prediction rows of each protein with accepted evidence.
+SITE_COLUMNS = pa.schema(
+    [
+        ("ms_status", pa.string()),
+        ("n_psms", pa.int32()),
+        ("n_localized_psms", pa.int32()),
+        ("n_runs", pa.int32()),
+        ("ms_probability", pa.float64()),
+        ("posterior", pa.float64()),
+        ("site_q_value", pa.float64()),
+        ("site_error", pa.float64()),  # the chance that this one site is false
+        ("rescued", pa.bool_()),
+        ("shared", pa.bool_()),
+        ("site_group", pa.string()),  # its leading site, `protein:S15`; null unless observed
+        ("n_moved_psms", pa.int32()),  # PSMs in which a broken tie brought a phosphate here
+        ("n_prior_choices", pa.int32()),  # PSMs in which the sequence alone would choose this site
+    ]
+)
+
+SITES = pa.schema([*PREDICTIONS, *SITE_COLUMNS])
+
+# One row for each accepted PSM, place in the FASTA and candidate site; or for a site table's row.
+EVIDENCE = pa.schema(
+    [
+        ("protein", pa.string()),
+        ("position", pa.int32()),
+        ("residue", pa.string()),
+        ("source", pa.string()),
+        ("source_row", pa.int64()),
+        ("run", pa.string()),
+        ("spectrum", pa.string()),
+        ("peptide", pa.string()),
+        ("offset", pa.int32()),  # of the site in `peptide`, 1-based
+        ("n_phosphates", pa.int32()),
+        ("ms_probability", pa.float64()),
+        ("posterior", pa.float64()),
+        ("assigned", pa.bool_()),  # the search engine put a phosphate here
+        ("localized", pa.bool_()),
+        ("placed", pa.bool_()),  # `rescored_peptidoform` has a phosphate here
+        ("prior_choice", pa.bool_()),  # the sequence alone would put one here
+        ("shared", pa.bool_()),  # the peptide fits several places in the FASTA
+    ]
+)
+
+
+def without_evidence(predictions: pa.Table) -> pa.Table:
+    """Predictions as a Sites table: counts are 0, flags false, and the rest null."""
+    for field in SITE_COLUMNS:
+        blank = {pa.int32(): 0, pa.bool_(): False}.get(field.type)
+        column = pa.repeat(pa.scalar(blank, field.type), len(predictions))
+        predictions = predictions.append_column(field, column)
+    return predictions
