@@ -6,6 +6,7 @@ import pandas as pd
 
 from benchmarks.measure import DATA, HUMAN_FASTA
 from lmphos.proteins.proteome import load_proteome
+from lmphos.rescoring.searches import DEFAULT_SEED, rescore_results
 from lmphos.workflow.prediction_source import PredictionSource
 
 predictions_option = click.option(
@@ -23,3 +24,14 @@ class Bench:
         known = {*labels.protein, *labels.sequence}
         proteins = self.proteome.proteins
         self.trained_on = np.array([p.accession in known or p.sequence in known for p in proteins])
+
+    def predictions(self, mapping):
+        return self.source.for_proteins(self.proteome.names_of(mapping.protein_ids()))
+
+    def is_unseen(self, mapping):
+        """For each row that was mapped: whether no training protein holds it."""
+        seen = mapping.locations.filter(self.trained_on[mapping.locations["protein_id"]])
+        return ~np.isin(mapping.peptide_id, seen["peptide_id"])
+
+    def rescore(self, results):
+        return rescore_results(results, self.proteome, self.source.for_proteins, DEFAULT_SEED).psms

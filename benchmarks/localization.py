@@ -15,9 +15,11 @@ from benchmarks.human_study import Bench, predictions_option
 from benchmarks.measure import MS, print_table
 from benchmarks.simulated_study import proforma
 from lmphos.peptides.mapping import map_peptides
+from lmphos.proteins.sites import SiteLayout
+from lmphos.schemas.core import PEPTIDE_SITES
 from lmphos.sites.localization import localize
 from lmphos.sites.placements import logit
-from lmphos.sites.priors import CONTEXT_LOG_ODDS, context_features
+from lmphos.sites.priors import CONTEXT_LOG_ODDS, CONTEXT_PADDING, context_features
 from lmphos.workflow.read import read_results
 
 FITTED_ON = [
@@ -27,12 +29,16 @@ FITTED_ON = [
 ]
 
 
-def localized(bench, psms):
-    """The localization, and for each PSM whether it is mapped, and only to unseen proteins."""
-    mapping = map_peptides(psms, bench.proteome)
-    found = localize(psms, mapping, bench.source.for_proteins(mapping.protein_names()))
-    seen = np.bincount(mapping.owner, bench.trained_on[mapping.protein], len(mapping.peptides))
-    return found, mapping.mapped, mapping.mapped & (seen == 0)[mapping.entry]
+def localized(bench, results):
+    """Each PSM site with its peptide site's columns; which PSMs are mapped; which are unseen."""
+    mapping = map_peptides(results.psms, bench.proteome)
+    localization = localize(results, mapping, bench.predictions(mapping))
+    layout = SiteLayout.of(mapping.peptides["peptide"].to_list(), CONTEXT_PADDING)
+    context = dict(zip(CONTEXT_LOG_ODDS, context_features(layout), strict=True))
+    peptide_sites = localization.site_map.peptide_sites.with_columns(**context)
+    sites = localization.psm_sites.join(peptide_sites, PEPTIDE_SITES.key, maintain_order="left")
+    mapped = mapping.of_rows("n_locations").to_series().to_numpy() > 0
+    return sites.to_pandas(), mapped, mapped & bench.is_unseen(mapping)
 
 
 def single_sites(path):
@@ -53,26 +59,23 @@ def as_ties(sites):
             tied = proforma(site.peptide, dict.fromkeys(sorted([site.offset, other]), 0.5))
             rows.append((tied, ";".join(site.proteins), site.offset, other))
     ties = pd.DataFrame(rows, columns=["peptidoform", "proteins", "true", "other"])
-    return ties, read_results(ties[["peptidoform", "proteins"]]).psms
+    return ties, read_results(ties[["peptidoform", "proteins"]])
 
 
-def slots_of(found, offsets):
-    """The candidate at this offset of each PSM."""
-    candidates = found.candidates
-    positions = found.sites.layout.positions[candidates.site]
-    return np.flatnonzero(positions == np.asarray(offsets)[candidates.psm])
+def rows_at(sites, offsets):
+    """The site at this offset of each PSM."""
+    return np.flatnonzero(sites.offset == np.asarray(offsets)[sites.psm_id])
 
 
 def ties(bench):
     sites = single_sites(MS / "maxquant/artms_ph_evidence.txt.xz")
-    table, psms = as_ties(sites[sites.probability >= 0.75])
-    found, mapped, unseen = localized(bench, psms)
-    true, other = slots_of(found, table.true), slots_of(found, table.other)
-    layout, site = found.sites.layout, found.candidates.site
-    letter, proline = -layout.residues[site].astype(int), context_features(layout)[0][site]
+    table, results = as_ties(sites[sites.probability >= 0.75])
+    sites, mapped, unseen = localized(bench, results)
+    true, other = rows_at(sites, table.true), rows_at(sites, table.other)
+    letter, proline = -sites.residue.cat.codes.to_numpy(int), sites["before a proline"].to_numpy()
     scores = {
-        "lmphos": found.posterior,
-        "the predictions alone": np.nan_to_num(found.sites.probabilities()[site]),
+        "lmphos": sites.posterior.to_numpy(),
+        "the predictions alone": np.nan_to_num(sites.prediction.to_numpy()),
         "before a proline first, then S, T, Y": 100 * proline + letter,
         "S, T, Y first, then before a proline": 2 * letter + proline,
     }
@@ -107,16 +110,14 @@ def synthetic_table():
 
 def harm(bench):
     table, answers = synthetic_table()
-    found, mapped, unseen = localized(bench, read_results(table).psms)
-    candidates = found.candidates
-    offsets = found.sites.layout.positions[candidates.site]
-    true = np.array([o in answers[n] for n, o in zip(candidates.psm, offsets, strict=True)])
+    sites, mapped, unseen = localized(bench, read_results(table))
+    true = np.array([o in answers[n] for n, o in zip(sites.psm_id, sites.offset, strict=True)])
     rows = []
     for name, placed, probability in [
-        ("PTMProphet", candidates.assigned, candidates.probability),
-        ("lmphos", found.placed, found.posterior),
+        ("PTMProphet", sites.assigned, sites.probability),
+        ("lmphos", sites.placed, sites.posterior),
     ]:
-        wrong = np.bincount(candidates.psm, placed != true) > 0
+        wrong = np.bincount(sites.psm_id, placed != true) > 0
         called = probability >= 0.75
         counts = [wrong.sum(), wrong[mapped].sum(), wrong[unseen].sum()]
         rows.append([name, *counts, f"{called.sum():,}", f"{np.mean(~true[called]):.1%}"])
@@ -132,12 +133,11 @@ def fit(bench):
     sites = pd.concat(map(single_sites, FITTED_ON), ignore_index=True)
     votes = sites.groupby(["peptide", "offset"]).offset.transform("size")
     agreed = (votes >= 2) & (votes >= 0.75 * sites.groupby("peptide").offset.transform("size"))
-    table, psms = as_ties(sites[agreed])
-    found, mapped, _ = localized(bench, psms)
-    layout, site = found.sites.layout, found.candidates.site
-    residues = [layout.residues == ord(letter) for letter in "TY"]
-    features = np.c_[logit(found.sites.probabilities()), *residues, *context_features(layout)]
-    true, other = (site[slots_of(found, offsets)] for offsets in (table.true, table.other))
+    table, results = as_ties(sites[agreed])
+    sites, mapped, _ = localized(bench, results)
+    residues = [sites.residue == letter for letter in "TY"]
+    features = np.c_[logit(sites.prediction.to_numpy()), *residues, sites[list(CONTEXT_LOG_ODDS)]]
+    true, other = (rows_at(sites, offsets) for offsets in (table.true, table.other))
     pairs = (features[true] - features[other])[mapped]
     model = LogisticRegression(fit_intercept=False)
     weights = model.fit(np.r_[pairs, -pairs], np.repeat([1, 0], len(pairs))).coef_[0]

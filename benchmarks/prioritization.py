@@ -16,7 +16,7 @@ from benchmarks.measure import MS, print_table
 from lmphos.columns.arrays import encode, flags_of
 from lmphos.peptides.mapping import map_peptides
 from lmphos.prioritization.features import site_features
-from lmphos.prioritization.landscape import Landscape, has_evidence
+from lmphos.prioritization.protein_sites import ProteinSites, has_evidence
 from lmphos.prioritization.ranking import WEIGHTS_FILE
 from lmphos.schemas.predictions import PREDICTIONS
 from lmphos.workflow.accounting import psms_table
@@ -32,7 +32,7 @@ NEGATIVES_KEPT = 0.2
 
 def sites_of(bench, results, rows=True):
     psms = results.psms.filter(flags_of(results.psms["accepted"]) & rows)
-    predictions = bench.source.for_proteins(map_peptides(psms, bench.proteome).protein_names())
+    predictions = bench.predictions(map_peptides(psms, bench.proteome))
     return merge(psms_table(replace(results, psms=psms)), bench.proteome, predictions=predictions)
 
 
@@ -64,7 +64,7 @@ def fitted_weights(bench, pairs):
     random, matrices, labels = np.random.default_rng(0), [], []
     for first, second in pairs:
         sites, found = (
-            Landscape.of(first, bench.proteome, has_evidence(first)),
+            ProteinSites.of(first, bench.proteome, has_evidence(first)),
             is_reported(first, second),
         )
         kept = found | (random.random(len(found)) < NEGATIVES_KEPT)

@@ -14,13 +14,12 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.human_study import Bench, predictions_option
 from benchmarks.measure import MS, print_table
-from lmphos.columns.arrays import any_by, flags_of, numbers_of
+from lmphos.columns.arrays import flags_of, numbers_of
 from lmphos.peptides.digestion import TRYPSIN, digest, owners_of
 from lmphos.peptides.mapping import map_peptides
 from lmphos.proteins.sites import SiteLayout
 from lmphos.rescoring.ranking import Search
 from lmphos.workflow.read import read_results
-from lmphos.workflow.rescore import rescore_results
 
 PIN = MS / "percolator/phospho_rep1.pin.xz"
 FDR = 0.01
@@ -29,7 +28,7 @@ FDR = 0.01
 def gains(bench):
     results = read_results(PIN)
     start = time.process_time()
-    rescored = rescore_results(results, bench.source).psms
+    rescored = bench.rescore(results)
     seconds = time.process_time() - start
     psms, prior = results.psms, numbers_of(rescored["prior"])
     search = Search(results.files[0], psms)
@@ -42,12 +41,11 @@ def gains(bench):
         "its features and elution": search.rescore(prior * np.nan, FDR, 1).q_value,
         "all three: `rescore`": numbers_of(rescored["q_value"]),
     }
-    mapping = map_peptides(psms, bench.proteome)
-    seen = any_by(mapping.owner, bench.trained_on[mapping.protein], len(mapping.peptides))
+    unseen = bench.is_unseen(map_peptides(psms, bench.proteome))
     rows = []
     for name, q_value in q_values.items():
         found = search.is_phospho & search.accepted(q_value, FDR)
-        rows.append((name, f"{found.sum():,}", f"{(found & ~seen[mapping.entry]).sum():,}"))
+        rows.append((name, f"{found.sum():,}", f"{(found & unseen).sum():,}"))
     print_table(["ranked by", "phospho-PSMs at 1%", "in unseen proteins"], rows)
 
     low = search.is_phospho & (search.score < np.median(search.score[search.is_decoy]))
@@ -117,7 +115,7 @@ def under_disguise(bench, disguise, seed):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "disguised.pin")
         disguised = write_disguised(disguise, np.random.default_rng(seed), path)
-        psms = rescore_results(read_results(path), bench.source).psms
+        psms = bench.rescore(read_results(path))
     phospho, prior = psms["n_phosphates"].to_numpy() > 0, numbers_of(psms["prior"])
     decoys, accepted = phospho & flags_of(psms["is_decoy"]), phospho & flags_of(psms["accepted"])
     disguised = disguised[psms["source_row"].to_numpy() - 1] & phospho

@@ -24,8 +24,9 @@ def site_table():
     rows = read_results(MS / "fragpipe/prolfqua_combined_site_STY_79.9663.tsv").site_rows
     placed = place_site_rows(rows, load_proteome(MS / "fasta/prolfqua_FP_combined_STY.fasta"))
     stated = np.array([positions[0] for positions in rows["positions"].to_pylist()])
-    agree = len(np.unique(placed.row[placed.position == stated[placed.row]]))
-    return agree, int(placed.mapped.sum()) - agree, int((~placed.mapped).sum())
+    row, position = (placed.locations[name].to_numpy() for name in ("site_row_id", "position"))
+    agree, n_mapped = len(np.unique(row[position == stated[row]])), len(np.unique(row))
+    return agree, n_mapped - agree, len(rows) - n_mapped
 
 
 def mztab(path, proteome):
@@ -36,12 +37,12 @@ def mztab(path, proteome):
     psms = read_results(path).psms
     psms = psms.filter(flags_of(psms["accepted"]))
     mapping = map_peptides(psms, proteome)
-    peptides = np.array(mapping.peptides)[mapping.owner]
-    ours = set(zip(peptides, mapping.protein, mapping.start + 1, strict=True))
+    located = mapping.locations.join(mapping.peptides, "peptide_id")
+    ours = set(zip(located["peptide"], located["protein_id"], located["start"] + 1, strict=True))
     names = NameIndex(proteome, ~proteome.is_decoy)
     with xopen(path, threads=0) as file:
         table = MzTab(file).spectrum_match_table
-    table = table[table.sequence.isin(mapping.peptides)].dropna(subset="start")
+    table = table[table.sequence.isin(mapping.peptides["peptide"].to_list())].dropna(subset="start")
     counts, differing = Counter(), Counter()
     for peptide, *cells in set(table[["sequence", "accession", "start"]].itertuples(False)):
         accessions, starts = (str(cell).strip('"').split(",") for cell in cells)

@@ -8,7 +8,7 @@ LACK_OF_MEMORY = re.compile(
     r"(?i)out of memory|not enough memory|can(?:not|'t) allocate|unable to allocate|bad_alloc"
     r"|memory allocation|allocation (?:error|fail)|[mr]e?alloc.{0,40}failed|failed to map segment"
     r"|cannot map zero-fill|can't start new thread|failed to (?:launch|spawn).{0,20}thread"
-    r"|thread.?creat.{0,60}fail|resource temporarily unavailable"
+    r"|thread.?creat.{0,60}fail|resource temporarily unavailable|MemoryError"
 )
 
 

@@ -22,7 +22,7 @@ from lmphos.errors import LACK_OF_MEMORY
 OUT_OF_MEMORY = 137  # the status of a job killed for its memory, which pipelines retry with more
 _CRASHES = {-signal.SIGABRT, -signal.SIGSEGV, -signal.SIGBUS}
 _STOPS = {signal.SIGINT: "interrupted", signal.SIGTERM: "terminated"}
-_PR_SET_PDEATHSIG = 1
+_PR_SET_PDEATHSIG, _M_ARENA_MAX = 1, -8
 # One of torch's libraries, or a thread's stack and heap, may ask for this much at once.
 _LARGEST_REQUEST = 2**27
 _PATIENCE_SECONDS = 3
@@ -91,6 +91,7 @@ def watch(job: Callable[[TextIO], NoReturn], fail: Callable[[str, int], NoReturn
     if (child := os.fork()) == 0:
         if sys.platform == "linux":
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+            _reserve_little_address_space()
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump is output left behind
         tempfile.tempdir, leftovers.journal = str(scratch), journal
         log = os.fdopen(os.dup(2), "w", errors="backslashreplace")
@@ -122,6 +123,13 @@ def watch(job: Callable[[TextIO], NoReturn], fail: Callable[[str, int], NoReturn
     with suppress(OSError):
         sys.stderr.write(said)
     sys.exit(status if status >= 0 else 128 - status)
+
+
+def _reserve_little_address_space() -> None:
+    """Arrow's own allocator reserves a gigabyte, and glibc's 64 MB for each of Polars' threads."""
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    with suppress(AttributeError):  # musl has no arenas
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _contents(file: IO[bytes]) -> bytes:

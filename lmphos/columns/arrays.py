@@ -1,4 +1,4 @@
-"""Grouping and one-to-many joins on plain arrays, and Arrow's columns as such arrays."""
+"""Arrow's columns as NumPy arrays, and back."""
 
 import numpy as np
 import pyarrow as pa
@@ -17,52 +17,6 @@ def encode(values: pa.Array | pa.ChunkedArray | NDArray) -> tuple[Indexes, pa.Ar
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()
     return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary
-
-
-def group(*codes: NDArray) -> tuple[Indexes, Indexes]:
-    """A number for each row's combination of these codes, and the first row of each."""
-    numbers = codes[0].astype(np.int64)
-    for more in codes[1:]:
-        numbers = encode(numbers * (int(more.max(initial=0)) + 1) + more)[0]
-    if len(codes) == 1:
-        numbers = encode(numbers)[0]
-    is_new = np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0
-    return numbers, np.flatnonzero(is_new)
-
-
-def paired(first: Indexes, second: Indexes) -> Indexes:
-    """A small number for each pair. Quicker than `group`, but numbers may be skipped."""
-    keys = first * (second.max(initial=0) + 1) + second
-    return keys if keys.max(initial=0) < 4 * len(keys) else np.unique(keys, return_inverse=True)[1]
-
-
-def expand(starts: NDArray, counts: NDArray) -> tuple[Indexes, Indexes]:
-    """Each range's number and each of its indexes, for ranges given by start and length."""
-    owners = np.repeat(np.arange(len(counts)), counts)
-    return owners, np.arange(len(owners)) + (starts - np.cumsum(counts) + counts)[owners]
-
-
-def join(keys: NDArray, sorted_keys: NDArray) -> tuple[Indexes, Indexes]:
-    """The pairs of indexes at which the two arrays are equal."""
-    starts = np.searchsorted(sorted_keys, keys)
-    return expand(starts, np.searchsorted(sorted_keys, keys, "right") - starts)
-
-
-def any_by(groups: NDArray, flags: Flags, size: int) -> Flags:
-    found = np.zeros(size, bool)
-    found[groups[flags]] = True
-    return found
-
-
-def max_by(groups: NDArray, values: NDArray, size: int) -> Floats:
-    """NaN for a group with no number."""
-    best = np.full(size, np.nan)
-    np.fmax.at(best, groups, values.astype(np.float64, copy=False))
-    return best
-
-
-def min_by(groups: NDArray, values: NDArray, size: int) -> Floats:
-    return -max_by(groups, -values, size)
 
 
 def numbers_of(column: pa.Array | pa.ChunkedArray) -> Floats:
@@ -97,17 +51,3 @@ def with_columns(table: pa.Table, **columns: pa.Array | pa.ChunkedArray | NDArra
             else table.set_column(index, name, column)
         )
     return table
-
-
-def owners_in(lists: pa.Array | pa.ChunkedArray) -> Indexes:
-    """The row of each item of the flattened lists."""
-    return np.repeat(np.arange(len(lists)), pc.list_value_length(lists).fill_null(0).to_numpy())
-
-
-def offsets_of(owners: np.ndarray, size: int) -> np.ndarray:
-    """Arrow's offsets for items that are in the order of their owners."""
-    return np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=size))]).astype(np.int32)
-
-
-def list_array(owners: np.ndarray, items: pa.Array, size: int) -> pa.Array:
-    return pa.ListArray.from_arrays(offsets_of(owners, size), items)

@@ -6,35 +6,27 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import encode, expand, flags_of, join, numbers_of
+from lmphos.columns.arrays import encode, flags_of
+from lmphos.columns.ragged import list_array, ranges
 from lmphos.columns.text import joined
 from lmphos.exports.text import Column, cells, write_lines
 from lmphos.files.stored import PathLike
+from lmphos.peptides.modified import ANYWHERE
+from lmphos.peptides.proforma import read_proforma
+from lmphos.peptides.unimod import ACCESSIONS, NAMES
 from lmphos.readers.exported import localization_words
 from lmphos.rescoring.elution import scan_numbers
+from lmphos.sites.psm_sites import listed_sites
 from lmphos.version import __version__
 
 log = logging.getLogger(__name__)
 
-_UNIMOD = {
-    **{"Acetyl": 1, "Amidated": 2, "Carbamidomethyl": 4, "Carbamyl": 5, "Deamidated": 7},
-    **{"Phospho": 21, "Dehydrated": 23, "Propionamide": 24, "Glu->pyro-Glu": 27},
-    **{"Gln->pyro-Glu": 28, "Methyl": 34, "Oxidation": 35, "Dimethyl": 36, "Trimethyl": 37},
-    **{"Methylthio": 39, "Sulfo": 40, "HexNAc": 43, "GG": 121, "GlyGly": 121, "Formyl": 122},
-    **{"Label:13C(6)": 188, "iTRAQ4plex": 214, "Label:13C(6)15N(2)": 259},
-    **{"Label:13C(6)15N(4)": 267, "Ammonia-loss": 385, "Label:2H(4)": 481, "iTRAQ8plex": 730},
-    **{"TMT6plex": 737, "TMT": 739, "TMTpro": 2016},
-    **{"Deamidation": 7, "Carbamidomethylation": 4, "TMT10plex": 737, "TMT16plex": 2016},
-}
-_BY_NAME = {name.lower(): f"UNIMOD:{number}" for name, number in _UNIMOD.items()}
-_NAMES = {f"UNIMOD:{number}": name for name, number in reversed(_UNIMOD.items())}
 _PHOSPHO, _ANY_MODIFICATION = "UNIMOD:21", "MOD:00000"
-_TOKEN = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])*)\]|<[^>]*>|\{[^}]*\}|([A-Z?-])")
 _SOFTWARE = f"[, , lmphos, {__version__}]"
-_UNKNOWN_PLACE = -1
 
 
 def write_mztab(psms: pa.Table, destination: PathLike) -> None:
@@ -80,7 +72,7 @@ def write_mztab(psms: pa.Table, destination: PathLike) -> None:
     # The format has a row for each protein of a PSM.
     names = pa.concat_arrays([*pc.list_flatten(psms["proteins"]).chunks, pa.nulls(1, pa.string())])
     first = np.where(n_proteins, np.cumsum(n_proteins) - n_proteins, len(names) - 1)
-    rows, protein = expand(first, np.maximum(n_proteins, 1))
+    rows, protein = ranges(first, np.maximum(n_proteins, 1))
     written = {name: cells(column, "null").take(rows) for name, column in columns.items()}
     written["accession"] = cells(names, "null").take(protein)
     header = [*(("MTD", *line) for line in _metadata(runs.to_pylist(), accessions)), ()]
@@ -102,7 +94,7 @@ def _metadata(runs: list[str], accessions: list[str]) -> Iterator[tuple[str, str
     # Search results do not say which were fixed, so every one is listed, on each PSM that has it.
     yield "fixed_mod[1]", "[MS, MS:1002453, No fixed modifications searched, ]"
     for number, accession in enumerate(accessions, start=1):
-        vocabulary, name = accession.partition(":")[0], _NAMES.get(accession, accession)
+        vocabulary, name = accession.partition(":")[0], NAMES.get(accession, accession)
         yield f"variable_mod[{number}]", f"[{vocabulary}, {accession}, {name}, ]"
     if not accessions:
         yield "variable_mod[1]", "[MS, MS:1002454, No variable modifications searched, ]"
@@ -124,46 +116,27 @@ def _spectrum_ids(psms: pa.Table) -> Column:
 
 def _modifications(psms: pa.Table) -> tuple[pa.Array, list[str]]:
     """The column, in which a phosphate carries the engine's probability, and its accessions."""
-    codes, peptidoforms = encode(psms["rescored_peptidoform"])
-    marks = [list(_marks(text)) for text in peptidoforms.to_pylist()]
-    counts = np.array([len(found) for found in marks], np.int64)
-    rows, mark = expand((np.cumsum(counts) - counts)[codes], counts[codes])
-    position = np.array([at for found in marks for at, _ in found], np.int64)[mark]
-    name, names = encode(pa.array([name for found in marks for _, name in found], pa.string()))
-    accessions = [_accession(text) for text in names.to_pylist()]
-    accession = pa.array(accessions, pa.string()).take(name[mark])
+    peptides = read_proforma(psms["rescored_peptidoform"])
+    marks = peptides.marks
+    used = np.unique(marks.labels)
+    accessions = [_accession(peptides.names[label]) for label in used]
+    accession = pa.array(accessions, pa.string()).take(np.searchsorted(used, marks.labels))
 
-    candidates = pc.list_flatten(psms["candidates"])
-    keys = pc.list_parent_indices(psms["candidates"]).to_numpy() << 32
-    keys |= pc.struct_field(candidates, "offset").to_numpy()
-    order = np.argsort(keys)
-    found, candidate = join(rows << 32 | position, keys[order])
-    probability = np.full(len(rows), np.nan)
-    probability[found] = numbers_of(pc.struct_field(candidates, "probability"))[order[candidate]]
-    probability[~flags_of(pc.equal(accession, _PHOSPHO))] = np.nan
+    places = pl.DataFrame([marks.rows, marks.positions], ["psm_id", "offset"], orient="col")
+    listed = listed_sites(psms).cast(places.schema).unique(places.columns)
+    given = places.join(listed, places.columns, "left", maintain_order="left")["probability"]
+    probability = np.where(flags_of(pc.equal(accession, _PHOSPHO)), given.to_numpy(), np.nan)
 
     texts = joined(
-        cells(pa.array(position, mask=position == _UNKNOWN_PLACE), "null"),
+        cells(pa.array(marks.positions, mask=marks.positions == ANYWHERE), "null"),
         joined("[MS, MS:1001876, modification probability, ", cells(probability), "]").fill_null(
             ""
         ),
         "-",
         accession,
     )
-    lists = pa.LargeListArray.from_arrays(np.r_[0, np.cumsum(counts[codes])], texts)
+    lists = list_array(marks.rows, texts, len(psms))
     return pc.binary_join(lists, ","), sorted(set(accessions))
-
-
-def _marks(peptidoform: str) -> Iterator[tuple[int, str]]:
-    """Each modification's position and name. The termini are 0 and the length + 1."""
-    tokens = _TOKEN.findall(peptidoform)
-    symbols = [symbol for _, symbol in tokens]
-    first_placed, position = symbols.index("?") if "?" in symbols else 0, 0
-    for number, (name, symbol) in enumerate(tokens):
-        if name:
-            yield (_UNKNOWN_PLACE if number < first_placed else position), name
-        elif symbol.isalpha() or (symbol == "-" and position):
-            position += 1
 
 
 def _accession(name: str) -> str:
@@ -173,7 +146,7 @@ def _accession(name: str) -> str:
             return part.upper()
         if re.fullmatch(r"[+-]\d+(?:\.\d+)?", part):
             return f"CHEMMOD:{part}"
-        if part.lower() in _BY_NAME:
-            return _BY_NAME[part.lower()]
+        if part.lower() in ACCESSIONS:
+            return ACCESSIONS[part.lower()]
     log.warning("mzTab: %r has no known accession, and is written as %s", name, _ANY_MODIFICATION)
     return _ANY_MODIFICATION

@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Floats, Indexes, flags_of, group, numbers_of
+from lmphos.columns.arrays import Floats, Indexes, flags_of, numbers_of
+from lmphos.columns.frames import group
 from lmphos.columns.text import joined
 from lmphos.exports.text import Column, cells, write_lines
 from lmphos.files.stored import PathLike

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Flags, Floats, flags_of, list_array, numbers_of
+from lmphos.columns.arrays import Flags, Floats, flags_of, numbers_of
+from lmphos.columns.ragged import list_array
 from lmphos.columns.text import bytes_of, holds
 
 _STARTS_MISSING = np.isin(np.arange(256), list(b"Nn#<"))

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from lmphos.columns.arrays import encode, list_array, owners_in
+from lmphos.columns.arrays import encode
+from lmphos.columns.ragged import list_array, owners_in
 from lmphos.columns.text import joined
 
 _ROWS_AT_ONCE = 65_536

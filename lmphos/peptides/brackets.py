@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from lmphos.columns.arrays import Flags, Indexes, any_by
+from lmphos.columns.arrays import Flags, Indexes
+from lmphos.columns.ragged import any_item
 from lmphos.columns.text import Bytes, bytes_of, pieces
 
 
@@ -41,7 +42,7 @@ class Brackets:
         depths = np.cumsum(steps)
         is_unbalanced = np.bincount(rows, steps, len(strings)) != 0
         if not is_unbalanced.any():
-            is_unbalanced = any_by(rows, depths < 0, len(strings))
+            is_unbalanced = any_item(rows, depths < 0, len(strings))
         if is_unbalanced.any():
             return cls(text, offsets, places[:0], places[:0], rows[:0], is_unbalanced)
         is_open = (steps == 1) & (depths == 1)

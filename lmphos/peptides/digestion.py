@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lmphos.columns.arrays import expand
+from lmphos.columns.ragged import ranges
 from lmphos.proteins.sites import SiteLayout
 
 Offsets = NDArray[np.int64]
@@ -84,5 +84,5 @@ def residues_of(
     text: NDArray[np.uint8], starts: Offsets, ends: Offsets
 ) -> tuple[NDArray[np.uint8], Offsets]:
     """The residues of these stretches of `text`, joined, and the stretch that each belongs to."""
-    owners, offsets = expand(starts, ends - starts)
+    owners, offsets = ranges(starts, ends - starts)
     return text[offsets], owners

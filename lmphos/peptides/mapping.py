@@ -1,69 +1,44 @@
-"""From peptides, and the proteins that a file names for them, to places in the FASTA."""
+"""From peptides, and the proteins that a file names for them, to locations in the FASTA."""
 
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 from ahocorasick_rs import AhoCorasick, Implementation
 
-from lmphos.columns.arrays import Flags, Indexes, any_by, encode, expand, flags_of, group, join
+from lmphos.columns.arrays import Flags, encode, flags_of
+from lmphos.columns.frames import group
 from lmphos.errors import InputError
 from lmphos.proteins.accessions import NameIndex
 from lmphos.proteins.proteome import Proteome
+from lmphos.schemas.core import ID, PEPTIDE_LOCATIONS, PEPTIDES
 
-MAX_PLACES = 20_000_000
+MAX_LOCATIONS = 20_000_000
 _MATCHES_AT_ONCE = 2_000_000
 _SAME_MASS = str.maketrans("IJ", "LL")
 
 
 @dataclass(frozen=True)
 class Mapping:
-    """Where the rows of a table lie in the FASTA.
-
-    Rows with the same peptide, named proteins and decoy flag are one *entry*. An entry has any
-    number of *places*, in the FASTA's order.
-    """
+    """Where the rows of a table lie in the FASTA."""
 
     proteome: Proteome
-    entry: Indexes  # for each row
+    peptide_id: pl.Series  # for each row
+    peptides: pl.DataFrame  # PEPTIDES
+    locations: pl.DataFrame  # PEPTIDE_LOCATIONS
 
-    # For each entry
-    peptides: list[str]
-    sequence: Indexes  # the same for entries whose peptides are equal, I and L aside
-    renamed: Flags  # no named protein holds it, so it went to every protein that does
-    shared: Flags  # it fits several places in the FASTA, named or not
-    contaminant: Flags  # it has no place, because only contaminants hold it
+    def of_rows(self, *columns: str | pl.Expr) -> pl.DataFrame:
+        """These columns of each row's peptide."""
+        return self.peptides.select(*columns)[self.peptide_id]
 
-    # For each place, sorted by entry
-    owner: Indexes  # the entry
-    protein: Indexes  # into `proteome.proteins`
-    start: Indexes  # residues before the peptide: its 1-based offset n is position start + n
-
-    @property
-    def n_places(self) -> Indexes:
-        """For each entry."""
-        return np.bincount(self.owner, minlength=len(self.peptides))
-
-    @property
-    def mapped(self) -> Flags:
-        """For each row."""
-        return (self.n_places > 0)[self.entry]
-
-    def places_of(self, entries: Indexes) -> tuple[Indexes, Indexes]:
-        """Pairs of an index into `entries` and one of that entry's places."""
-        counts = self.n_places
-        return expand((np.cumsum(counts) - counts)[entries], counts[entries])
-
-    def proteins_of(self, rows: Flags) -> Indexes:
-        """The proteins that hold these rows, in the FASTA's order."""
-        return np.unique(self.protein[any_by(self.entry, rows, len(self.peptides))[self.owner]])
-
-    def protein_names(self, rows: Flags | None = None) -> list[str]:
-        """The same by name, and for every row by default."""
-        numbers = np.unique(self.protein) if rows is None else self.proteins_of(rows)
-        return [self.proteome.proteins[number].name for number in numbers]
+    def protein_ids(self, rows: Flags | pl.Series | None = None) -> pl.Series:
+        """The proteins that hold these rows, or any, in the FASTA's order."""
+        wanted = self.peptide_id if rows is None else self.peptide_id.filter(pl.Series(rows))
+        holding = self.locations.join(wanted.unique().to_frame(), "peptide_id", "semi")
+        return holding["protein_id"].unique().sort()
 
 
 def map_peptides(rows: pa.Table, proteome: Proteome) -> Mapping:
@@ -73,108 +48,115 @@ def map_peptides(rows: pa.Table, proteome: Proteome) -> Mapping:
     protein that holds it. I equals L. Decoy rows lie in decoy proteins only, other rows never
     do, and no row lies in a contaminant.
     """
-    peptide_codes, peptides = encode(rows["peptide"].fill_null(""))
-    list_codes, name_lists = encode(pc.binary_join(rows["proteins"], "\t").fill_null(""))
-    is_decoy = flags_of(rows["is_decoy"])
-    entry, first = group(peptide_codes, list_codes * 2 + is_decoy)
-    peptides = peptides.take(peptide_codes[first])
-    sequence, sequences = encode(pc.replace_substring_regex(peptides, "[IJ]", "L"))
+    peptide_id, peptides = _distinct_peptides(rows)
+    sides = [_locate(peptides, proteome, is_decoy) for is_decoy in (False, True)]
+    peptides, locations = (pl.concat(tables) for tables in zip(*sides, strict=True))
 
-    decoys, contaminants = proteome.is_decoy, proteome.is_contaminant
-    renamed, shared, contaminant = np.zeros((3, len(first)), bool)
-    places = []
-    for side in (False, True):
-        entries = np.flatnonzero(is_decoy[first] == side)
-        wanted, codes = np.unique(sequence[entries], return_inverse=True)
-        found, protein, start = _search(sequences.take(wanted), proteome, decoys == side)
-        n_found = np.bincount(found, minlength=len(wanted))[codes]
-
-        names = NameIndex(proteome, decoys == side)
-        naming, named = _named_proteins(name_lists, list_codes[first][entries], names)
-        pair, hit = join(codes[naming] << 32 | named, found << 32 | protein)
-        owner = naming[pair]
-        orphans = np.flatnonzero(np.bincount(owner, minlength=len(entries)) == 0)
-        _check_size(len(hit) + int(n_found[orphans].sum()))
-        orphan, orphan_hit = join(codes[orphans], found)
-        owner, hit = np.r_[owner, orphans[orphan]], np.r_[hit, orphan_hit]
-
-        kept = ~contaminants[protein[hit]]
-        has_place = any_by(owner, kept, len(entries))
-        renamed[entries[orphans]] = has_place[orphans]
-        shared[entries] = n_found > 1
-        contaminant[entries] = (n_found > 0) & ~has_place
-        places.append(np.stack([entries[owner], protein[hit], start[hit]])[:, kept])
-
-    owner, protein, start = np.hstack(places)
-    order = np.lexsort((start, protein, owner))
+    locations = locations.filter(~pl.Series(proteome.is_contaminant)[locations["protein_id"]])
+    counts = locations.group_by("peptide_id").len("n_locations")
+    has_location = pl.col("n_locations").is_not_null()
+    peptides = peptides.join(counts, "peptide_id", "left").with_columns(
+        pl.col("n_locations").fill_null(0),
+        renamed=pl.col("renamed") & has_location,
+        shared=pl.col("n_occurrences") > 1,
+        contaminant=(pl.col("n_occurrences") > 0) & ~has_location,
+    )
     return Mapping(
         proteome,
-        entry,
-        peptides.to_pylist(),
-        sequence,
-        renamed,
-        shared,
-        contaminant,
-        owner[order],
-        protein[order],
-        start[order],
+        peptide_id,
+        PEPTIDES.of(peptides).sort("peptide_id"),
+        PEPTIDE_LOCATIONS.of(locations).sort(PEPTIDE_LOCATIONS.key),
     )
 
 
-def _named_proteins(
-    name_lists: pa.Array, codes: Indexes, index: NameIndex
-) -> tuple[Indexes, Indexes]:
-    """Distinct pairs of an index into `codes` and a protein that its list names."""
-    used, codes = np.unique(codes, return_inverse=True)
-    lists = pc.split_pattern(name_lists.take(used), "\t")
-    name_codes, names = encode(lists.flatten())
-    found = [index.find(name) if name else () for name in names.to_pylist()]
-    counts = np.fromiter(map(len, found), np.int64, len(found))
-    proteins = np.fromiter(chain.from_iterable(found), np.int64)
-    name, match = expand((np.cumsum(counts) - counts)[name_codes], counts[name_codes])
-    pairs = np.unique(pc.list_parent_indices(lists).to_numpy()[name] << 32 | proteins[match])
-    naming, pair = join(codes, pairs >> 32)
-    return naming, pairs[pair] & 0xFFFFFFFF
+def named_proteins(names: pl.Series, index: NameIndex) -> pl.DataFrame:
+    """Each distinct `name`, with each `protein_id` that it stands for."""
+    distinct = names.drop_nulls().unique()
+    records = [index.find(name) if name else [] for name in distinct.to_list()]
+    pairs = pl.DataFrame({"name": distinct, "protein_id": pa.array(records, pa.list_(pa.uint32()))})
+    return pairs.explode("protein_id").drop_nulls()
 
 
-def _search(
-    peptides: pa.Array, proteome: Proteome, among: Flags
-) -> tuple[Indexes, Indexes, Indexes]:
-    """Every occurrence, as peptide, protein and start, sorted in that order."""
-    sizes = pc.binary_length(peptides).to_numpy()
-    searched = np.flatnonzero(sizes > 0)
-    numbers = np.flatnonzero(among) if len(searched) else searched
+def _distinct_peptides(rows: pa.Table) -> tuple[pl.Series, pl.DataFrame]:
+    text_codes, texts = encode(rows["peptide"].fill_null(""))
+    list_codes, name_lists = encode(pc.binary_join(rows["proteins"], "\t").fill_null(""))
+    is_decoy = flags_of(rows["is_decoy"])
+    peptide_id, firsts = group(text_codes, list_codes, is_decoy)
+    texts = texts.take(text_codes[firsts])
+    sequences = pc.replace_substring_regex(texts, "[IJ]", "L")
+    peptides = {
+        "peptide": texts,
+        "sequence": sequences,
+        "sequence_id": pl.Series(encode(sequences)[0], dtype=ID),
+        "names": name_lists.take(list_codes[firsts]),
+        "is_decoy": is_decoy[firsts],
+    }
+    return (
+        pl.Series("peptide_id", peptide_id, ID),
+        pl.DataFrame(peptides).with_row_index("peptide_id"),
+    )
+
+
+def _locate(
+    peptides: pl.DataFrame, proteome: Proteome, is_decoy: bool
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The targets or the decoys, with `renamed` and `n_occurrences`, and their locations."""
+    peptides, among = peptides.filter(is_decoy=is_decoy), proteome.is_decoy == is_decoy
+    occurrences = _search(peptides.unique("sequence_id"), proteome, among)
+    names = peptides.select("peptide_id", "sequence_id", name=pl.col("names").str.split("\t"))
+    names = names.explode("name")
+    named = names.join(named_proteins(names["name"], NameIndex(proteome, among)), "name")
+    named = named.drop("name").unique().join(occurrences, ["sequence_id", "protein_id"])
+
+    counts = occurrences.group_by("sequence_id").len("n_occurrences")
+    peptides = peptides.join(counts, "sequence_id", "left").with_columns(
+        pl.col("n_occurrences").fill_null(0),
+        renamed=~pl.col("peptide_id").is_in(named["peptide_id"].implode()),
+    )
+    unnamed = peptides.filter("renamed")
+    _check_size(len(named) + int(unnamed["n_occurrences"].cast(pl.Int64).sum()))
+    anywhere = unnamed.select("peptide_id", "sequence_id").join(occurrences, "sequence_id")
+    return peptides, pl.concat([named, anywhere]).drop("sequence_id")
+
+
+def _search(peptides: pl.DataFrame, proteome: Proteome, among: Flags) -> pl.DataFrame:
+    """Every occurrence, as `sequence_id`, `protein_id` and `start`."""
+    peptides = peptides.filter(pl.col("sequence") != "")
+    sizes = peptides["sequence"].str.len_bytes().to_numpy()
+    numbers = np.flatnonzero(among & bool(len(peptides)))
     sequences = [proteome.proteins[number].sequence for number in numbers]
     lengths = np.fromiter(map(len, sequences), np.int64, len(sequences)) + 1
     starts = np.cumsum(lengths) - lengths
     automaton = AhoCorasick(
-        peptides.take(searched).to_pylist(),
+        peptides["sequence"].to_list(),
         store_patterns=False,
         implementation=Implementation.ContiguousNFA,
     )
     # In parts, since each occurrence is a Python object until it reaches an array. At most one
     # peptide of each length starts at a residue.
-    text, parts, n_found = (
-        " ".join(sequences).translate(_SAME_MASS),
-        [np.empty((0, 2), np.int64)],
-        0,
-    )
+    text = " ".join(sequences).translate(_SAME_MASS)
+    parts, n_found = [np.empty((0, 2), np.int64)], 0
     step = _MATCHES_AT_ONCE // (len(np.unique(sizes)) + 1)
     for first in range(0, len(text), step):
-        part = text[first : first + step + sizes.max()]
+        part = text[first : first + step + int(sizes.max())]
         matches = automaton.find_matches_as_indexes(part, overlapping=True)
         triples = np.fromiter(chain.from_iterable(matches), np.int64).reshape(-1, 3)
         parts.append(triples[triples[:, 1] < step, :2] + np.array([0, first], np.int64))
         _check_size(n_found := n_found + len(parts[-1]))
     peptide, offset = np.vstack(parts).T
-    order = np.lexsort((offset, peptide))
-    holder = np.searchsorted(starts, offset[order], "right") - 1
-    return searched[peptide[order]], numbers[holder], offset[order] - starts[holder]
+    holder = np.searchsorted(starts, offset, "right") - 1
+    return pl.DataFrame(
+        {
+            "sequence_id": peptides["sequence_id"].to_numpy()[peptide],
+            "protein_id": numbers[holder].astype(np.uint32),
+            "start": (offset - starts[holder]).astype(np.int32),
+        }
+    )
 
 
-def _check_size(n_places: int) -> None:
-    if n_places > MAX_PLACES:
+def _check_size(n_locations: int) -> None:
+    if n_locations > MAX_LOCATIONS:
         raise InputError(
-            f"the peptides fit more than {MAX_PLACES:,} places in the FASTA, which is the limit; "
-            "leave out peptides of only a few residues, or use a less redundant FASTA"
+            f"the peptides fit more than {MAX_LOCATIONS:,} places in the FASTA, which is the "
+            "limit; leave out peptides of only a few residues, or use a less redundant FASTA"
         )

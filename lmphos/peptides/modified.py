@@ -8,7 +8,9 @@ from typing import NoReturn, Self
 import numpy as np
 import pyarrow as pa
 
-from lmphos.columns.arrays import Flags, Floats, Indexes, any_by, encode, max_by
+from lmphos.columns.arrays import Flags, Floats, Indexes
+from lmphos.columns.frames import group
+from lmphos.columns.ragged import any_item, greatest_item
 from lmphos.columns.text import Bytes, bytes_of
 from lmphos.peptides.modifications import (
     PHOSPHO,
@@ -33,14 +35,20 @@ def _no_indexes() -> Indexes:
     return np.zeros(0, np.int64)
 
 
-def place_keys(rows: Indexes, positions: Indexes) -> Indexes:
-    return rows * (int(positions.max(initial=0)) + 2) + positions + 1
+def sort_items(*keys: Indexes) -> tuple[Indexes, Flags]:
+    """The items' stable order by these keys, and in that order, whether each one's keys are new.
+
+    Items come nearly sorted, so this is several times as quick as `np.lexsort` or a hash table.
+    """
+    from_zero = [key - key.min(initial=0) for key in keys]
+    cells = np.ravel_multi_index(from_zero, [key.max(initial=0) + 1 for key in from_zero])
+    order = np.argsort(cells, kind="stable")
+    return order, np.diff(cells[order], prepend=-1) > 0
 
 
-def group_nearly_sorted(keys: Indexes) -> tuple[Indexes, Indexes]:
-    """As `arrays.group`, numbered in the keys' order. Sorting such keys beats hashing them."""
-    order = np.argsort(keys, kind="stable")
-    is_new = np.diff(keys[order], prepend=-1) > 0
+def number_items(*keys: Indexes) -> tuple[Indexes, Indexes]:
+    """Each item's rank among the distinct keys, and the first item of each rank."""
+    order, is_new = sort_items(*keys)
     numbers = np.empty_like(order)
     numbers[order] = np.cumsum(is_new) - 1
     return numbers, order[is_new]
@@ -113,10 +121,15 @@ class Peptides:
     def is_site(self, rows: Indexes, positions: Indexes) -> Flags:
         return IS_SITE[self.residues(rows, positions)]
 
+    @property
+    def is_site_phosphate(self) -> Flags:
+        """For each mark: a phosphate on S, T or Y, or with no place."""
+        marks = self.marks
+        is_on_site = self.is_site(marks.rows, marks.positions) | (marks.positions == ANYWHERE)
+        return (marks.labels == 0) & is_on_site
+
     def phosphates(self) -> Marks:
-        """Those on S, T or Y, or with no place."""
-        marks = self.marks[self.marks.labels == 0]
-        return marks[self.is_site(marks.rows, marks.positions) | (marks.positions == ANYWHERE)]
+        return self.marks[self.is_site_phosphate]
 
     def check_inside(self, rows: Indexes, positions: Indexes) -> None:
         is_outside = (positions > self.lengths[rows] + 1) | (positions < ANYWHERE)
@@ -129,12 +142,13 @@ class Peptides:
     ) -> tuple[Self, Marks]:
         """Marks for modifications as a file spells them, and these peptides with their names."""
         self.check_inside(rows, positions)
-        pairs, distinct = encode(codes * 256 + self.residues(rows, positions))
+        residues = self.residues(rows, positions)
+        pairs, firsts = group(codes, residues)
         spelling_list = spellings.to_pylist()
         names = {name: label for label, name in enumerate(self.names)}
         labels = [
-            names.setdefault(proforma_name(spelling_list[pair >> 8], chr(pair & 255)), len(names))
-            for pair in distinct.to_pylist()
+            names.setdefault(proforma_name(spelling_list[code], chr(residue)), len(names))
+            for code, residue in zip(codes[firsts].tolist(), residues[firsts].tolist(), strict=True)
         ]
         marks = Marks(rows, positions, np.array(labels, np.int64)[pairs])
         named = self.named_residues.union(*(residues_named_in(s or "") for s in spelling_list))
@@ -210,9 +224,9 @@ class Peptides:
         was_placed = is_placed[self.index(given.rows, given.positions)]
 
         # Only rows where a free place beats a taken one need sorting.
-        best_free = max_by(given.rows[~was_placed], given.values[~was_placed], len(self))
+        best_free = greatest_item(given.rows[~was_placed], given.values[~was_placed], len(self))
         taken = given[was_placed]
-        worst_taken = -max_by(taken.rows, -taken.values, len(self))
+        worst_taken = -greatest_item(taken.rows, -taken.values, len(self))
         # A taken place with no number has at most what the others leave.
         is_unlisted = np.bincount(taken.rows, minlength=len(self)) < counts
         worst_taken = np.where(is_unlisted, np.fmin(worst_taken, counts - totals), worst_taken)
@@ -224,7 +238,7 @@ class Peptides:
         best = ranked[ranks < counts[ranked.rows]]
         marks = self.marks[~(is_moved & moves[self.marks.rows])]
         marks += Marks(best.rows, best.positions, np.zeros_like(best.rows))
-        is_kept = ~any_by(given.rows, np.ones(len(given.rows), bool), len(self))
+        is_kept = ~any_item(given.rows, np.ones(len(given.rows), bool), len(self))
         kept = self.probabilities[is_kept[self.probabilities.rows]]
         return replace(self, marks=marks, probabilities=kept + given)
 

@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Flags, Indexes, any_by, encode, flags_of
+from lmphos.columns.arrays import Flags, Indexes, encode, flags_of
+from lmphos.columns.ragged import any_item
 from lmphos.columns.text import bytes_of, holds, nth_items, strings_of
 from lmphos.files.cells import parse_numbers
 from lmphos.files.sheet import Rows
@@ -25,8 +26,7 @@ from lmphos.peptides.modified import (
     MAX_PEPTIDE_RESIDUES,
     Fail,
     Peptides,
-    group_nearly_sorted,
-    place_keys,
+    number_items,
 )
 
 _MAX_CHARACTERS = 50 * MAX_PEPTIDE_RESIDUES
@@ -156,7 +156,7 @@ def _split(written: pa.Array, fail: Fail) -> Tagged:
     is_charge = (signs > ord("0")) & (signs <= ord("9")) & (others + 1 == offsets[other_rows + 1])
     is_charge &= text[others - 1] != ord("-")
     is_allowed = is_sign | is_charge | (is_letter & precedes_tag[others + 1])
-    is_odd = any_by(other_rows, ~is_allowed, len(written))
+    is_odd = any_item(other_rows, ~is_allowed, len(written))
     is_odd |= (lengths == 0) & (np.diff(found.offsets) > 0)
 
     c_terminus = offsets[1:].copy()
@@ -170,7 +170,7 @@ def _split(written: pa.Array, fail: Fail) -> Tagged:
     tags = found.tags()
     if is_range.any():
         is_range &= flags_of(pc.match_substring_regex(tags, r"^([A-Z](\[.*\])?)+$"))
-    is_odd |= any_by(found.rows, is_range | is_labile, len(written))
+    is_odd |= any_item(found.rows, is_range | is_labile, len(written))
     return Tagged(sequences, found.rows, positions, tags, brackets, is_odd)
 
 
@@ -217,7 +217,7 @@ def _with_groups(
     )
     peptides = replace(peptides, marks=named[~is_grouped[has_name]])
 
-    groups, firsts = group_nearly_sorted(place_keys(rows, encode(labels)[0][codes])[is_grouped])
+    groups, firsts = number_items(rows[is_grouped], encode(labels)[0][codes[is_grouped]])
     group_labels = np.full(len(firsts), -1)
     group_labels[groups[has_name[is_grouped]]] = named.labels[is_grouped[has_name]]
     members = replace(named, rows=rows[is_grouped], positions=positions[is_grouped])
@@ -234,7 +234,7 @@ def _with_groups(
         peptides.fail(row, f"the probabilities in {written[row].as_py()[:80]!r} {cause}")
     # A group that has the name on several members stands for that many modifications.
     is_further = is_preferred.copy()
-    is_further[np.flatnonzero(is_preferred)[group_nearly_sorted(groups[is_preferred])[1]]] = False
+    is_further[np.flatnonzero(is_preferred)[number_items(groups[is_preferred])[1]]] = False
     further = members[is_further]
     further = replace(
         further, positions=np.where(np.isnan(values[is_further]), ANYWHERE, further.positions)
@@ -251,7 +251,7 @@ def _with_groups(
     n_in_tags = np.bincount(rows, pc.binary_length(tags).to_numpy()[codes] + 2, size)
     n_dashes = text.take(offsets[:-1], mode="clip") == ord("[")
     is_kept = np.diff(offsets) == peptides.lengths + n_in_tags + n_dashes
-    is_kept &= ~any_by(rows, is_other, size) & any_by(rows, is_grouped, size)
+    is_kept &= ~any_item(rows, is_other, size) & any_item(rows, is_grouped, size)
     return replace(peptides, as_written=pc.if_else(is_kept, written, None))
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lmphos.columns.arrays import Flags
-from lmphos.proteins.census import Census, equal_pairs
 from lmphos.proteins.protein import Protein
+from lmphos.proteins.record_checks import RecordChecks, equal_pairs
 
 
 class Workload(NamedTuple):
@@ -21,8 +21,8 @@ class Workload(NamedTuple):
         return cls._of(lengths, hashes, np.ones(len(proteins), bool))
 
     @classmethod
-    def of_records(cls, census: Census, chosen: Flags) -> "Workload":
-        return cls._of(census.lengths, census.sequence_hashes, chosen)
+    def of_records(cls, checks: RecordChecks, chosen: Flags) -> "Workload":
+        return cls._of(checks.lengths, checks.sequence_hashes, chosen)
 
     @classmethod
     def _of(cls, lengths: np.ndarray, hashes: np.ndarray, chosen: Flags) -> "Workload":

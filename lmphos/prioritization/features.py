@@ -6,7 +6,7 @@ import numpy as np
 
 from lmphos.columns.arrays import Flags, Floats
 from lmphos.peptides.digestion import TRYPSIN, find_cuts, peptides_around
-from lmphos.prioritization.landscape import Landscape
+from lmphos.prioritization.protein_sites import ProteinSites
 from lmphos.proteins.sites import byte_table
 
 _REACHES = (2, 6, 60)
@@ -17,7 +17,7 @@ _CONTEXTS = (
 )
 
 
-def site_features(sites: Landscape) -> Iterator[tuple[str, Floats | Flags]]:
+def site_features(sites: ProteinSites) -> Iterator[tuple[str, Floats | Flags]]:
     """One at a time, since a proteome has millions of sites. With no evidence, only the first."""
     layout, observed = sites.layout, sites.observed
     probability = np.clip(sites.probability, 1e-3, 0.99)

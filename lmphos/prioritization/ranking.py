@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 
-from lmphos.columns.arrays import Flags, Floats, Indexes, encode, numbers_of, with_columns
+from lmphos.columns.arrays import Flags, Floats, encode, with_columns
 from lmphos.prioritization.features import site_features
-from lmphos.prioritization.landscape import Landscape, has_evidence
+from lmphos.prioritization.protein_sites import ProteinSites, has_evidence
 from lmphos.prioritization.reasons import reasons
 from lmphos.prioritization.targets import Targets
 from lmphos.proteins.proteome import Proteome
@@ -22,7 +23,6 @@ from lmphos.schemas.candidates import CANDIDATE_COLUMNS
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 _SITES_AT_ONCE = 200_000
 _DECIMALS = 9
-_ROW_BITS = 0xFFFFFFFF
 
 
 @cache
@@ -30,7 +30,7 @@ def _weights() -> dict[str, dict[str, float]]:
     return json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
 
 
-def site_scores(sites: Landscape, targets: Targets) -> Floats:
+def site_scores(sites: ProteinSites, targets: Targets) -> Floats:
     """A logistic model of whether a second experiment reports the site. 0 with no peptide."""
     weights = _weights()["with_evidence" if sites.has_evidence else "predictions_alone"]
     logit = np.full(len(sites.probability), weights["intercept"])
@@ -44,7 +44,7 @@ class _Block(NamedTuple):
     """The wanted rows of some whole proteins, best first."""
 
     rows: pa.Table
-    keys: Indexes  # rising, and distinct across blocks
+    merits: pl.DataFrame
 
 
 class SiteRanking:
@@ -75,13 +75,13 @@ class SiteRanking:
 
     def _ranked(self, start: int, top: int | None) -> _Block:
         rows = _judged(self._unranked.pop(start), self._proteome, self._has_evidence)
-        keys = _keys(numbers_of(rows["score"]), numbers_of(rows["probability"]), start)
-        keys = np.sort(keys[self._wanted[start : start + len(rows)]])[:top]
-        return _Block(rows.take((keys & _ROW_BITS) - start), keys)
+        merits = _merits(rows).with_row_index("row").filter(self._wanted[start : start + len(rows)])
+        merits = _best_first(merits, top)
+        return _Block(rows.take(merits["row"].to_arrow()), merits.drop("row"))
 
 
 def _judged(table: pa.Table, proteome: Proteome, evidence: bool) -> pa.Table:
-    sites = Landscape.of(table, proteome, evidence)
+    sites = ProteinSites.of(table, proteome, evidence)
     targets = Targets.of(sites.layout)
     return with_columns(
         table,
@@ -91,23 +91,32 @@ def _judged(table: pa.Table, proteome: Proteome, evidence: bool) -> pa.Table:
     )
 
 
-def _keys(score: Floats, probability: Floats, first_row: int) -> Indexes:
-    """The least is the best. Scores of 0 follow their probabilities, and equals their rows."""
-    merit = np.rint(np.where(score > 0, score + 1, probability) * 10**_DECIMALS).astype(np.int64)
-    return -merit << 32 | np.arange(first_row, first_row + len(merit))
+def _merits(rows: pa.Table) -> pl.DataFrame:
+    """Scores of 0 follow their probabilities."""
+    probability = pl.col("probability").cast(pl.Float64).round(_DECIMALS)
+    return pl.DataFrame(rows.select(["score", "probability"])).with_columns(
+        probability=pl.when(pl.col("score") == 0).then(probability).otherwise(0).cast(pl.Float32)
+    )
+
+
+def _best_first(merits: pl.DataFrame, top: int | None) -> pl.DataFrame:
+    return merits.sort("score", "probability", descending=True, maintain_order=True)[:top]
 
 
 def _merged(blocks: list[_Block], schema: pa.Schema, top: int | None) -> Iterator[pa.Table]:
-    keys = np.concatenate([block.keys for block in blocks])
-    keys.sort()
-    keys = keys[:top]
-    for done in range(0, len(keys), _SITES_AT_ONCE):
-        part = keys[done : done + _SITES_AT_ONCE]
-        spans = [slice(*np.searchsorted(block.keys, [part[0], part[-1] + 1])) for block in blocks]
-        pieces = [(b.rows[span], b.keys[span]) for b, span in zip(blocks, spans, strict=True)]
-        tables, their_keys = zip(*pieces, strict=True)
+    merits = pl.concat(block.merits.with_columns(block=n) for n, block in enumerate(blocks))
+    origins = _best_first(merits, top)["block"].to_numpy()
+    del merits
+    taken = np.zeros(len(blocks), np.int64)
+    for done in range(0, len(origins), _SITES_AT_ONCE):
+        part = origins[done : done + _SITES_AT_ONCE]
+        counts = np.bincount(part, minlength=len(blocks))
+        tables = [b.rows.slice(*span) for b, *span in zip(blocks, taken, counts, strict=True)]
+        taken += counts
+        order = np.empty(len(part), np.int64)
+        order[np.argsort(part, kind="stable")] = np.arange(len(part))
         plain = pa.schema(map(schema.field, tables[0].column_names))
-        rows = pa.concat_tables(tables).cast(plain).take(np.argsort(np.concatenate(their_keys)))
+        rows = pa.concat_tables(tables).cast(plain).take(order)
         yield with_columns(rows, rank=np.arange(1, len(part) + 1, dtype=np.int32) + done).select(
             schema.names
         )

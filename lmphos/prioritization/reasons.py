@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import group
+from lmphos.columns.frames import group
 from lmphos.peptides.digestion import PROTEASES
-from lmphos.prioritization.landscape import Landscape
+from lmphos.prioritization.protein_sites import ProteinSites
 from lmphos.prioritization.targets import LONGEST, SHORTEST, Targets
 from lmphos.schemas.sites import MS_STATUSES
 
@@ -22,8 +22,8 @@ _STATUS_WORDS = {
 }
 
 
-def reasons(rows: pa.Table, sites: Landscape, targets: Targets) -> pa.DictionaryArray:
-    """For the `rows` that the landscape was made from."""
+def reasons(rows: pa.Table, sites: ProteinSites, targets: Targets) -> pa.DictionaryArray:
+    """For the `rows` that `sites` was made from."""
     layout, site = sites.layout, sites.site
     status = np.full(len(rows), -1)
     if "ms_status" in rows.column_names:

@@ -15,12 +15,12 @@ from itertools import chain, compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 
-from lmphos.columns.arrays import Flags
+from lmphos.columns.arrays import Flags, Indexes, encode
 from lmphos.errors import InputError
 from lmphos.files.provenance import file_sha256
-from lmphos.proteins.census import take_census
 from lmphos.proteins.fasta import Record, make_record, read_lines, split_records, to_protein
 from lmphos.proteins.marks import (
     CONTAMINANT_NAME,
@@ -30,6 +30,7 @@ from lmphos.proteins.marks import (
     with_rearranged_twins,
 )
 from lmphos.proteins.protein import Protein
+from lmphos.proteins.record_checks import check_every_record
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,12 +53,12 @@ class ProteinStream:
         """`files` has the SHA-256 of each, by its name."""
         self._records = records
         name = " and ".join(files)
-        self.census = take_census(records, name)
-        for note, count in self.census.notes.items():
+        self.checks = check_every_record(records, name)
+        for note, count in self.checks.notes.items():
             log.warning("%s: %s: %s", name, note, f"{count:,}")
         # The entry for a table's `inputs`.
         each = [{"name": Path(path).name, "sha256": sha256} for path, sha256 in files.items()]
-        self.origin: dict[str, Any] = each[0] | self.census.notes
+        self.origin: dict[str, Any] = each[0] | self.checks.notes
         if len(each) > 1:
             self.origin |= {
                 "name": " and ".join(file["name"] for file in each),
@@ -66,7 +67,7 @@ class ProteinStream:
             }
 
     def __iter__(self) -> Iterator[Protein]:
-        return self.among(self.census.kept)
+        return self.among(self.checks.kept)
 
     def among(self, chosen: Flags) -> Iterator[Protein]:
         """`chosen` has a flag for each record."""
@@ -111,6 +112,15 @@ class Proteome:
     @cached_property
     def names(self) -> pa.Array:
         return pa.array(list(self.index), pa.string())
+
+    def names_of(self, ids: Iterable[int]) -> list[str]:
+        return [self.proteins[number].name for number in ids]
+
+    def ids_of(self, names: pa.Array | pa.ChunkedArray) -> Indexes:
+        """The place of each in `proteins`, or -1."""
+        codes, distinct = encode(names)
+        ids = [self.index.get(name, -1) for name in distinct.to_pylist()]
+        return np.array(ids, np.int64)[codes]
 
 
 def load_proteome(source: FastaSource) -> Proteome:

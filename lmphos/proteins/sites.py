@@ -58,9 +58,21 @@ class SiteLayout:
         return self.text[self.offsets]
 
     @property
+    def residue_numbers(self) -> NDArray[np.int64]:
+        """0 for S, 1 for T and 2 for Y."""
+        return np.searchsorted(list(SITE_RESIDUES.encode()), self.residues)
+
+    @property
     def counts(self) -> NDArray[np.int64]:
         """The number of sites in each protein."""
         return np.bincount(self.owners, minlength=len(self.starts))
+
+    def find(self, owners: NDArray, positions: NDArray) -> NDArray[np.int64]:
+        """The site at each of these positions of these proteins, or -1."""
+        offsets = self.starts[owners] + positions - 1
+        sites = np.searchsorted(self.offsets, offsets)
+        is_inside = (positions >= 1) & (positions <= self.lengths[owners])
+        return np.where(is_inside & (np.append(self.offsets, -1)[sites] == offsets), sites, -1)
 
     def windows(self, flank: int) -> NDArray[np.uint8]:
         """One row of ASCII codes around each site. `flank` may not exceed the padding."""

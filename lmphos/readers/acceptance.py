@@ -13,13 +13,12 @@ from lmphos.columns.arrays import (
     Indexes,
     encode,
     flags_of,
-    group,
     nullable,
     numbers_of,
-    offsets_of,
-    paired,
     with_columns,
 )
+from lmphos.columns.frames import group
+from lmphos.columns.ragged import offsets_of
 from lmphos.errors import InputError
 from lmphos.files.sheet import BATCH_ROWS
 from lmphos.readers import scores as meanings
@@ -177,7 +176,7 @@ class _Judge:
         search, score, is_decoy, pools = self.search, self.score, self.is_decoy, self._pools
         # A decoy wins a tie, or the order of the rows would decide the error rate.
         self.is_best = best_of_each(
-            paired(self.spectra, pools), score, self.is_best, is_decoy, tie_breakers(search.table)
+            group(self.spectra, pools)[0], score, self.is_best, is_decoy, tie_breakers(search.table)
         )
         self._check_decoys_everywhere()
         q = np.full(len(score), np.nan)

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Flags, any_by, encode, flags_of, owners_in, with_columns
+from lmphos.columns.arrays import Flags, encode, flags_of, with_columns
+from lmphos.columns.ragged import any_item, owners_in
 from lmphos.errors import InputError
 from lmphos.proteins.marks import (
     CONTAMINANT_NAME,
@@ -73,7 +74,7 @@ class Decoys:
     def _names_only(self, is_chosen: Flags) -> Flags:
         """For each row: it names a protein, and every one that it names is chosen."""
         size, chosen = len(self._table), is_chosen[self._codes]
-        return any_by(self._owners, chosen, size) & ~any_by(self._owners, ~chosen, size)
+        return any_item(self._owners, chosen, size) & ~any_item(self._owners, ~chosen, size)
 
     def _example(self, rows: Flags) -> str:
         return repr(self._table["proteins"][int(rows.argmax())].as_py()[0][:60])
@@ -97,7 +98,7 @@ class Decoys:
                 self._check_for_unknown_decoys(name)
             return
         is_new = self._names_only(self._is_prefixed & ~self._is_marked) & ~self._is_declared
-        is_other = self.flags & ~any_by(self._owners, self._is_prefixed[self._codes], n_rows)
+        is_other = self.flags & ~any_item(self._owners, self._is_prefixed[self._codes], n_rows)
         if is_new.any() and self.flags.all():
             raise InputError(f"--decoy-prefix {prefix} leaves {name} no target: it fits them too")
         if is_new.any() and is_other.any() and competes:

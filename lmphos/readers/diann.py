@@ -85,7 +85,7 @@ def read_matrix(sheet: Sheet) -> Draft:
     for batch in sheet.batches(
         _ROLES | prophet.roles | {f"run {title}": [title] for title in runs}
     ):
-        rows = draft.having(batch, "peptide")
+        rows = draft.skip_empty(batch, "peptide")
         is_seen = np.column_stack([rows.numbers(f"run {title}") > 0 for title in runs])
         own = {role: cells for role, cells in rows.columns.items() if not role.startswith("run ")}
         draft.skipped[0]["not_observed"] += int((~is_seen).sum())

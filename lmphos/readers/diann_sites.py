@@ -3,14 +3,15 @@
 import re
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import any_by, encode, flags_of, group, min_by, with_columns
+from lmphos.columns.arrays import flags_of, with_columns
 from lmphos.files.sheet import Rows, Sheet
 from lmphos.peptides.modifications import PHOSPHO, proforma_name
 from lmphos.peptides.notation import split_tags
-from lmphos.proteins.sites import SiteLayout
+from lmphos.proteins.sites import SITE_RESIDUES
 from lmphos.readers.diann import run_columns
 from lmphos.readers.draft import Draft, Format, each_distinct
 from lmphos.readers.runs import WrittenRun
@@ -45,7 +46,9 @@ def read_report(sheet: Sheet) -> Draft:
         sheet.require(_REPORT_ROLES[role], "give site_report.parquet as DIA-NN wrote it")
     draft = Draft(is_filtered=True, is_site_table=True, is_dia=True, q_value_name="Q.Value")
     for batch in sheet.batches(_REPORT_ROLES | {title: [title] for title in _Q_VALUES}):
-        rows = draft.having(draft.having(batch, "proteins", "no_site"), "positions", "no_site")
+        rows = draft.skip_empty(
+            draft.skip_empty(batch, "proteins", "no_site"), "positions", "no_site"
+        )
         names = each_distinct(
             rows.text("modification"), lambda n: proforma_name(n.strip("()"), "S")
         )
@@ -70,22 +73,20 @@ def read_report(sheet: Sheet) -> Draft:
 
 def _with_offsets(rows: pa.Table) -> pa.Table:
     """Where a peptide has a row for each of its S, T and Y, the first shows where it starts."""
-    peptide, peptides = encode(rows["peptide"].fill_null(""))
-    layout = SiteLayout.of(peptides.to_pylist())
-    position = pc.list_element(rows["positions"], 0).to_numpy()
-    place = group(peptide, encode(pc.list_element(rows["proteins"], 0))[0])[0]
-    n_listed = np.bincount(place[group(place, position)[1]], minlength=len(rows))
-    first_offset = min_by(layout.owners, layout.positions, len(peptides))[peptide]
-    offset = np.nan_to_num(position - min_by(place, position, len(rows))[place] + first_offset)
-    at = layout.starts[peptide] + offset.astype(np.int64) - 1
-    fits = (offset >= 1) & (offset <= layout.lengths[peptide]) & np.isin(at, layout.offsets)
-    fits &= n_listed[place] == layout.counts[peptide]
-    is_unknown = any_by(place, ~fits, len(rows))[place]
-    return with_columns(
-        rows,
-        peptide=pc.if_else(is_unknown, None, rows["peptide"]),
-        offset=pa.array(offset.astype(np.int32), mask=is_unknown),
+    listed = pl.DataFrame(rows.select(["peptide", "proteins", "positions"])).select(
+        pl.col("peptide").fill_null(""),
+        protein=pl.col("proteins").list.first(),
+        position=pl.col("positions").list.first(),
     )
+    peptide, position, location = pl.col("peptide"), pl.col("position"), ["peptide", "protein"]
+    offset = position - position.min().over(location) + peptide.str.find("[STY]") + 1
+    fits = peptide.str.slice(pl.col("offset") - 1, 1).is_in(list(SITE_RESIDUES)).fill_null(False)
+    is_whole = position.n_unique().over(location) == peptide.str.count_matches("[STY]")
+    listed = listed.with_columns(offset=offset).with_columns(is_known=fits & is_whole)
+    known = listed.select(pl.when(pl.col("is_known").all().over(location)).then("offset"))
+    offsets = known.to_series().cast(pl.Int32).to_arrow()
+    peptides = pc.if_else(offsets.is_valid(), rows["peptide"], None)
+    return with_columns(rows, peptide=peptides, offset=offsets)
 
 
 def read_matrix(sheet: Sheet) -> Draft:
@@ -97,7 +98,9 @@ def read_matrix(sheet: Sheet) -> Draft:
     draft = Draft(is_filtered=True, is_site_table=True, is_dia=True)
     runs = {f"run {title}": [title] for title in run_columns(sheet, _OF_A_SITE)}
     for batch in sheet.batches(_ROLES | runs):
-        rows = draft.having(draft.having(batch, "proteins", "no_site"), "positions", "no_site")
+        rows = draft.skip_empty(
+            draft.skip_empty(batch, "proteins", "no_site"), "positions", "no_site"
+        )
         is_seen = np.logical_or.reduce([abs(rows.numbers(role)) > 0 for role in runs])
         rows = skip_other_residues(draft, draft.skip(rows, ~is_seen, "not_observed"))
         window, offset = windows_in(rows, "window")

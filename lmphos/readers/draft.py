@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Flags, Floats, Indexes, encode, flags_of, group, numbers_of
+from lmphos.columns.arrays import Flags, Floats, Indexes, encode, flags_of, numbers_of
+from lmphos.columns.frames import group
 from lmphos.files.read_ahead import read_ahead
 from lmphos.files.sheet import Rows, Sheet
 from lmphos.peptides.modified import Peptides
@@ -74,14 +75,14 @@ class Draft:
         count_by_file(self.skipped, reason, _files_of(rows)[mask])
         return rows.keep(~mask)
 
-    def having(self, rows: Rows, role: str, reason: str = "no_peptide") -> Rows:
+    def skip_empty(self, rows: Rows, role: str, reason: str = "no_peptide") -> Rows:
         return self.skip(rows, flags_of(pc.is_in(rows.text(role), _NO_ENTRY)), reason)
 
     def parsed(
         self, batches: Iterable[Rows], parse: Callable[[Rows], _Parsed]
     ) -> Iterator[tuple[Rows, _Parsed]]:
         """The rows that have a peptide, parsed on another core: that is about half of the work."""
-        kept = (self.having(batch, "peptide") for batch in batches)
+        kept = (self.skip_empty(batch, "peptide") for batch in batches)
         return read_ahead((rows, parse(rows)) for rows in kept)
 
     def add(

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import any_by, list_array, nullable, owners_in
+from lmphos.columns.arrays import nullable
+from lmphos.columns.ragged import any_item, list_array, owners_in
 from lmphos.columns.text import nth_items
 from lmphos.files.cells import as_text, split_names
 from lmphos.files.sheet import Rows
@@ -48,7 +49,7 @@ def localization_columns(rows: Rows, words: pa.Array, sequences: pa.Array) -> di
     each = cells(lists.flatten(), ":", names, Rows(rows.name, rows.row_numbers[owners], {}, {}))
     offsets = each.numbers("offset")
     is_inside = (offsets >= 1) & (offsets <= pc.binary_length(sequences).to_numpy()[owners])
-    whole.refuse("candidates", any_by(owners, ~is_inside, len(rows)), "sites of this peptide")
+    whole.refuse("candidates", any_item(owners, ~is_inside, len(rows)), "sites of this peptide")
     parts = [
         each.integers("offset"),
         nullable(each.fractions("probability")),

@@ -106,7 +106,7 @@ def read_msstats(sheet: Sheet) -> Draft:
     draft = Draft(is_filtered=True, repeat_reason="fragment_row", other_residues=prophet.residues)
 
     def observed(batch: Rows) -> tuple[Rows, Peptides]:
-        rows = draft.having(batch, "peptide")
+        rows = draft.skip_empty(batch, "peptide")
         rows = draft.skip(rows, is_transferred(rows), "match_between_runs")
         is_dia = flags_of(rows.text("fragment").is_valid())
         if is_dia.any():

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import flags_of, owners_in
+from lmphos.columns.arrays import flags_of
+from lmphos.columns.ragged import owners_in
 from lmphos.columns.text import joined
 from lmphos.files.cells import as_text, split_names
 from lmphos.files.sheet import Rows, Sheet
@@ -40,7 +41,7 @@ def read(sheet: Sheet) -> Draft:
     draft = Draft(is_filtered=True, is_site_table=True)
     probabilities = probability_roles(sheet, "Best Localization Probability", "Best Localization")
     for batch in sheet.batches(_ROLES | probabilities):
-        rows = _each_site(draft, draft.having(batch, "index", "no_site"))
+        rows = _each_site(draft, draft.skip_empty(batch, "index", "no_site"))
         rows = skip_other_residues(draft, rows)
         proteins = rows.lists("proteins")
         peptide, offset = _peptide_and_offset(rows)

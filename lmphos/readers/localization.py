@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Floats, Indexes, any_by, encode, flags_of, numbers_of
+from lmphos.columns.arrays import Floats, Indexes, encode, flags_of, numbers_of
+from lmphos.columns.ragged import any_item
 from lmphos.columns.text import bytes_of, nth_items
 from lmphos.files.cells import as_text, parse_numbers
 from lmphos.files.sheet import column_key
 from lmphos.peptides.modifications import PHOSPHO, proforma_name
 from lmphos.peptides.modified import Peptides, SiteValues
-from lmphos.peptides.notation import split_tags
+from lmphos.peptides.notation import Tagged, split_tags
 
 # The keys under which OpenMS and its localizers keep their results, in mzTab, mzIdentML or Parquet.
 LOCALIZER_KEYS = (
@@ -36,13 +37,17 @@ def as_fractions(percentages: Floats) -> Floats:
     return np.round(percentages / 100, 14)
 
 
-def inline_numbers(peptides: Peptides, written: pa.Array, bracket: str = "(") -> SiteValues:
+def numbers_in(tagged: Tagged, bracket: str = "(") -> SiteValues:
     """From `AS(0.6)T(0.4)K`, or `AS(UniMod:21){0.6}T{0.4}K2` with `{` as the bracket."""
-    tagged = split_tags(written, peptides.fail)
-    _check_same_sequences(peptides, tagged.sequences)
     is_number = tagged.brackets == ord(bracket)
     values, is_bad = parse_numbers(tagged.tags.filter(is_number))
     return SiteValues(tagged.rows[is_number], tagged.positions[is_number], values)[~is_bad]
+
+
+def inline_numbers(peptides: Peptides, written: pa.Array, bracket: str = "(") -> SiteValues:
+    tagged = split_tags(written, peptides.fail)
+    _check_same_sequences(peptides, tagged.sequences)
+    return numbers_in(tagged, bracket)
 
 
 def inline_probabilities(peptides: Peptides, written: pa.Array, bracket: str = "(") -> SiteValues:
@@ -109,7 +114,7 @@ def _dictionary(peptides: Peptides, written: pa.Array, usual_base: int) -> SiteV
         is_taken = peptides.has_phosphate(replace(given, positions=positions))
         return np.bincount(given.rows, is_site, size) + np.bincount(given.rows, is_taken, size)
 
-    is_other = ~any_by(given.rows, ~peptides.is_site(given.rows, other), size)
+    is_other = ~any_item(given.rows, ~peptides.is_site(given.rows, other), size)
     is_other &= fit(other) > fit(usual)
     return replace(given, positions=np.where(is_other[given.rows], other, usual))
 
@@ -169,7 +174,7 @@ def with_site_terms(
     values = given.values
     # A probability above 1 shows that its row is in percent.
     is_over = (kinds == "probability") & (values > 1.001)
-    is_percent = (kinds == "percent") | any_by(given.rows, is_over, len(peptides))[given.rows]
+    is_percent = (kinds == "percent") | any_item(given.rows, is_over, len(peptides))[given.rows]
     is_probability = (kinds == "percent") | (kinds == "probability")
     probabilities = np.where(is_percent, as_fractions(values), values)
     rates = np.full(len(peptides), np.nan)

@@ -97,7 +97,7 @@ def _read_matches(
             is_transfer = flags_of(batch.text("scan").is_null())
         rows = draft.skip(batch, is_transfer, "match_between_runs")
         # An empty cell is not `Unmodified`.
-        return draft.having(rows, "modifications") if "modifications" in rows else rows
+        return draft.skip_empty(rows, "modifications") if "modifications" in rows else rows
 
     batches = map(identified, sheet.batches(roles | {title: [title] for title in localizers}))
     for rows, peptides in draft.parsed(batches, _peptides):

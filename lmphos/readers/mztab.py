@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Floats, any_by, encode, flags_of, owners_in
+from lmphos.columns.arrays import Floats, encode, flags_of
+from lmphos.columns.ragged import any_item, owners_in
 from lmphos.columns.text import holds, nth_items
 from lmphos.errors import InputError
 from lmphos.files.cells import as_text, parse_numbers
@@ -167,7 +168,7 @@ def _terms(rows: Rows, title: str) -> dict[str, Floats]:
     codes, names = encode(pc.coalesce(*(as_text(terms.field(part)) for part in ("name", "id"))))
     values, is_bad = parse_numbers(as_text(terms.field("value")))
     is_bad |= flags_of(terms.is_null())
-    rows.refuse(title, any_by(owners, is_bad, len(rows)), "a term with a number as its value")
+    rows.refuse(title, any_item(owners, is_bad, len(rows)), "a term with a number as its value")
     scores = np.full((len(names), len(rows)), np.nan)
     scores[codes, owners] = values
     return dict(zip(map(str, names.to_pylist()), scores, strict=True))

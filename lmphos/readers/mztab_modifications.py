@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Floats, encode, expand
+from lmphos.columns.arrays import Floats, encode
+from lmphos.columns.ragged import ranges
 from lmphos.columns.text import pieces, strings_of
 from lmphos.files.cells import parse_numbers
 from lmphos.peptides.alternatives import with_alternatives
 from lmphos.peptides.brackets import Brackets
-from lmphos.peptides.modified import ANYWHERE, Peptides, SiteValues, group_nearly_sorted
+from lmphos.peptides.modified import ANYWHERE, Peptides, SiteValues, number_items
 from lmphos.readers.listed_modifications import signed
 from lmphos.readers.localization import with_site_terms
 
@@ -67,7 +68,7 @@ def with_modifications(peptides: Peptides, written: pa.Array) -> tuple[Peptides,
     peptides, marks = peptides.labelled(rows, positions, codes[lasts][groups], names)
 
     first_parameters = (np.cumsum(n_all) - n_all)[is_named]
-    owners, parameters = expand(first_parameters, n_own[is_named] * (marks.labels == 0))
+    owners, parameters = ranges(first_parameters, n_own[is_named] * (marks.labels == 0))
     terms, values = _terms_and_values(brackets, parameters)
     given = SiteValues(rows[owners], positions[owners], values)
     given_probabilities, peptides, rates = with_site_terms(peptides, given, terms)
@@ -77,7 +78,7 @@ def with_modifications(peptides: Peptides, written: pa.Array) -> tuple[Peptides,
     is_sole = (np.bincount(groups)[groups] == 1) & np.isnan(probabilities)
     peptides = replace(peptides, marks=peptides.marks + marks[is_sole])
     is_preferred = np.zeros((~is_sole).sum(), bool)
-    groups = group_nearly_sorted(groups[~is_sole])[0]
+    groups = number_items(groups[~is_sole])[0]
     peptides = with_alternatives(
         peptides, marks[~is_sole], groups, probabilities[~is_sole], is_preferred
     )

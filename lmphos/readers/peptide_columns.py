@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Flags, any_by, list_array, nullable
-from lmphos.columns.text import bytes_of, strings_of
+from lmphos.columns.arrays import Flags, nullable
+from lmphos.columns.ragged import any_item, list_array
 from lmphos.peptides.brackets import owners_of
-from lmphos.peptides.modifications import PHOSPHO, may_hide_phosphate
+from lmphos.peptides.modifications import may_hide_phosphate
 from lmphos.peptides.modified import (
     ANYWHERE,
     EXCESS,
@@ -18,8 +17,9 @@ from lmphos.peptides.modified import (
     Marks,
     Peptides,
     SiteValues,
-    place_keys,
+    sort_items,
 )
+from lmphos.peptides.proforma import write_proforma
 from lmphos.proteins.sites import IS_SITE, SITE_RESIDUES, byte_table
 from lmphos.schemas.psms import CANDIDATE
 
@@ -58,12 +58,12 @@ class PeptideColumns:
         is_first = (marks.positions >= 0) & (marks.positions <= 1)
         is_on_site |= is_first & peptides.is_site(marks.rows, np.ones_like(marks.rows))
         is_doubtful = is_stray | _may_hide_phosphates(peptides, is_on_site, is_first)
-        columns = {"peptide": peptides.sequences, "peptidoform": _proforma(peptides)}
+        columns = {"peptide": peptides.sequences, "peptidoform": write_proforma(peptides)}
         return cls(
             columns | _candidates(peptides),
             set(filter(str.isupper, allowed)) - set(SITE_RESIDUES),
-            any_by(marks.rows, is_elsewhere, size),
-            any_by(marks.rows, is_doubtful, size),
+            any_item(marks.rows, is_elsewhere, size),
+            any_item(marks.rows, is_doubtful, size),
             _describe(peptides, marks[is_doubtful]),
         )
 
@@ -97,9 +97,8 @@ def _tidied(peptides: Peptides) -> Peptides:
     if (n_marks := np.bincount(marks.rows, minlength=1)).max() > MAX_MODIFICATIONS:
         cause = f"a peptide has over {MAX_MODIFICATIONS:,} modifications"
         peptides.fail(int(n_marks.argmax()), cause)
-    keys = place_keys(marks.rows, marks.positions) * len(peptides.names) + marks.labels
-    order = np.argsort(keys, kind="stable")
-    is_new = (np.diff(keys[order], prepend=-1) > 0) | (marks.positions[order] == ANYWHERE)
+    order, is_new = sort_items(marks.rows, marks.positions, marks.labels)
+    is_new |= marks.positions[order] == ANYWHERE
     return replace(peptides, marks=marks[order[is_new]])
 
 
@@ -130,7 +129,7 @@ def _candidates(peptides: Peptides) -> dict[str, pa.Array]:
         probability[is_excessive[rows]], is_listed[is_excessive[rows]] = np.nan, False
     is_placement = np.zeros(size, bool)
     if (confidence := peptides.placement_confidence) is not None:
-        is_placement = ~np.isnan(confidence) & ~any_by(rows, is_listed, size)
+        is_placement = ~np.isnan(confidence) & ~any_item(rows, is_listed, size)
         is_due = assigned & is_placement[rows]
         probability[is_due] = confidence[rows[is_due]]
 
@@ -139,8 +138,8 @@ def _candidates(peptides: Peptides) -> dict[str, pa.Array]:
     counts = np.minimum(counts, np.bincount(rows, minlength=size))
     has_number = ~np.isnan(probability)
     explained = np.bincount(rows, np.where(has_number, probability, assigned), size)
-    has_list = any_by(rows, is_listed, size)
-    names_places = any_by(rows, is_listed & ~has_number, size)
+    has_list = any_item(rows, is_listed, size)
+    names_places = any_item(rows, is_listed & ~has_number, size)
     is_complete = names_places | (has_list & (explained >= counts - _ROUNDING))
     is_complete &= np.bincount(rows[assigned | is_listed], minlength=size) >= counts
     is_kept = (counts > 0)[rows] & (assigned | is_listed | ~is_complete[rows])
@@ -149,11 +148,11 @@ def _candidates(peptides: Peptides) -> dict[str, pa.Array]:
 
     kinds = np.select(
         [
-            ~any_by(rows, is_kept, size),
+            ~any_item(rows, is_kept, size),
             counts > n_placed,
             is_placement,
-            any_by(rows, has_number, size),
-            any_by(rows, ~np.isnan(score), size),
+            any_item(rows, has_number, size),
+            any_item(rows, ~np.isnan(score), size),
         ],
         [0, 1, 5, 4, 3 if peptides.are_ascores else 2],
     )
@@ -169,41 +168,3 @@ def _candidates(peptides: Peptides) -> dict[str, pa.Array]:
         "candidates": list_array(rows[is_kept], candidates, size),
         "localization_kind": _KINDS.take(kinds),
     }
-
-
-def _proforma(peptides: Peptides) -> pa.Array:
-    """Each sequence cut after its modified residues, and joined again with the sorted tags."""
-    text, offsets = peptides.text_and_offsets
-    marks, size = peptides.marks, len(peptides.marks.rows)
-    lengths = peptides.lengths[marks.rows]
-    # ProForma has one `?` or `-` for all the tags at a place.
-    is_new = np.ones(size + 1, bool)
-    is_new[1:-1] = (np.diff(marks.rows) != 0) | (np.diff(marks.positions) != 0)
-    styles = np.select(
-        [
-            (marks.positions == ANYWHERE) & is_new[1:],
-            (marks.positions == 0) & is_new[1:],
-            (marks.positions > lengths) & is_new[:-1],
-        ],
-        [1, 2, 3],
-    )
-    forms = ("[{}]", "[{}]?", "[{}]-", "-[{}]")
-    tags = pa.array([form.format(name) for name in peptides.names for form in forms])
-
-    # One piece for each mark, and one more for each row.
-    mark_pieces = np.arange(size) + marks.rows
-    ends = np.empty(size + len(peptides), np.int64)
-    row_ends = np.cumsum(np.bincount(marks.rows, minlength=len(peptides)) + 1)
-    ends[row_ends - 1] = offsets[1:]
-    ends[mark_pieces] = offsets[marks.rows] + np.clip(marks.positions, 0, lengths)
-    tag_numbers = np.full(len(ends), len(tags))
-    tag_numbers[mark_pieces] = marks.labels * len(forms) + styles
-    after = pa.concat_arrays([tags, pa.array([""])]).take(tag_numbers)
-    joined = pc.binary_join_element_wise(strings_of(text, np.append(0, ends)), after, "")
-    written, piece_offsets = bytes_of(joined)
-    proforma = strings_of(written, piece_offsets[np.append(0, row_ends)])
-    n_unplaced = np.bincount(marks.rows[(marks.positions == ANYWHERE) & (marks.labels == 0)])
-    for n in np.unique(n_unplaced[n_unplaced > 1])[::-1]:
-        repeated = rf"^(\[{PHOSPHO}\]){{{n}}}([\[?])"
-        proforma = pc.replace_substring_regex(proforma, repeated, rf"\1^{n}\2")
-    return proforma if peptides.as_written is None else pc.coalesce(peptides.as_written, proforma)

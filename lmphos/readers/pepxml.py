@@ -1,20 +1,25 @@
 """pepXML from any engine, with PeptideProphet, iProphet and PTMProphet."""
 
 import re
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.files.sheet import Rows
 from lmphos.peptides.modifications import (
     is_mass_of_phosphates,
     is_phosphate_or_decoy,
     whole_mass_name,
 )
+from lmphos.peptides.modified import SiteValues
+from lmphos.peptides.notation import split_tags
 from lmphos.readers.draft import Draft
-from lmphos.readers.localization import checked_fractions
+from lmphos.readers.localization import checked_fractions, numbers_in
 from lmphos.readers.xml_input import (
     MATCHES_AT_ONCE,
     Element,
@@ -26,7 +31,6 @@ from lmphos.readers.xml_input import (
 
 _HIT_FEATURES = ("massdiff", "num_matched_ions", "num_missed_cleavages", "num_tol_term")
 _SPECTRUM_NAME = re.compile(r"(.+)\.\d+\.\d+\.\d+(?:_.*)?")
-_SCORED_RESIDUE = re.compile(r"([A-Z])(?:\(([^()]*)\))?")
 
 
 class _Search(NamedTuple):
@@ -89,8 +93,7 @@ def _gather(draft: Draft, matches: Matches, search: _Search, query: Element, hit
                 matches.named[f"percolator {key}"][row] = value
         elif tag == "ptmprophet_result" and (residues := _phosphate_residues(child.get("ptm", ""))):
             draft.other_residues.update(residues)
-            for position, value in _probabilities(child):
-                matches.site_values.append((row, position, value, "probability"))
+            _gather_probabilities(matches, row, child)
     matches.records.append(
         {
             "peptide": peptide,
@@ -115,12 +118,22 @@ def _phosphate_residues(ptm: str) -> str:
     return found[1] if found and is_phosphate_or_decoy(found[2]) else ""
 
 
-def _probabilities(result: Element) -> list[tuple[str | None, str | None]]:
-    listed = (site for site in result if local_name(site.tag) == "mod_aminoacid_probability")
-    if pairs := [(site.get("position"), site.get("probability")) for site in listed]:
-        return pairs
-    residues = _SCORED_RESIDUE.findall(result.get("ptm_peptide", ""))
-    return [(str(at), value) for at, (_, value) in enumerate(residues, start=1) if value]
+def _gather_probabilities(matches: Matches, row: int, result: Element) -> None:
+    listed = [site for site in result if local_name(site.tag) == "mod_aminoacid_probability"]
+    for site in listed:
+        matches.site_values.append(
+            (row, site.get("position"), site.get("probability"), "probability")
+        )
+    if not listed:
+        matches.scored_peptides.append((row, result.get("ptm_peptide", "")))
+
+
+def _probabilities(matches: Matches, rows: Rows) -> SiteValues:
+    """Those that are listed, and those of peptides such as `AS(0.9)T(0.1)K`."""
+    owners = np.array([row for row, _ in matches.scored_peptides], np.int64)
+    written = pa.array([text for _, text in matches.scored_peptides], pa.string())
+    inline = numbers_in(split_tags(written, lambda row, cause: rows.fail(owners[row], cause)))
+    return matches.values_at_sites(rows)[0] + replace(inline, rows=owners[inline.rows])
 
 
 def _add(draft: Draft, matches: Matches) -> None:
@@ -128,7 +141,7 @@ def _add(draft: Draft, matches: Matches) -> None:
         return
     rows = matches.rows()
     peptides = matches.peptides(rows)
-    probabilities = checked_fractions(peptides, matches.values_at_sites(rows)[0], False)
+    probabilities = checked_fractions(peptides, _probabilities(matches, rows), False)
     scores = numeric(matches.cells())
     # iProphet and PeptideProphet put all engines on one scale.
     is_one_scale = any(name.endswith("prophet probability") for name in scores)

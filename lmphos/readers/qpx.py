@@ -9,15 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import (
-    Floats,
-    Indexes,
-    encode,
-    flags_of,
-    list_array,
-    numbers_of,
-    owners_in,
-)
+from lmphos.columns.arrays import Floats, Indexes, encode, flags_of, numbers_of
+from lmphos.columns.ragged import list_array, owners_in
 from lmphos.files.cells import as_text, parse_numbers, tidy_lists
 from lmphos.files.sheet import Rows, Sheet, column_key
 from lmphos.peptides.modifications import PHOSPHO, is_phosphate_or_decoy, proforma_name
@@ -70,7 +63,7 @@ def read(sheet: Sheet) -> Draft:
     sheet.require(_ROLES["peptide"], "give the table of PSMs, *.psm.parquet or psms.parquet")
     draft = Draft(other_residues=_phosphate_residues(sheet))
     for batch in sheet.batches(_ROLES):
-        rows = draft.having(batch, "peptide")
+        rows = draft.skip_empty(batch, "peptide")
         if sheet.has("intensities") and "spectrum" in rows:  # a table of features
             rows = draft.skip(rows, flags_of(_spectra(rows).is_null()), "match_between_runs")
         terms = _named_values(rows, "cv_params")

@@ -3,26 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import (
-    Flags,
-    Indexes,
-    any_by,
-    encode,
-    flags_of,
-    group,
-    max_by,
-    min_by,
-    numbers_of,
-    owners_in,
-    with_columns,
-)
+from lmphos.columns.arrays import Flags, Indexes, encode, flags_of, numbers_of, with_columns
+from lmphos.columns.frames import group
+from lmphos.columns.ragged import greatest_item, owners_in
 from lmphos.readers.runs import scans_of
 from lmphos.readers.spectra import best_of_each, tie_breakers
 from lmphos.searches.psms import count_phosphates, is_eligible
-from lmphos.searches.results import FileSummary, Results
+from lmphos.searches.results import Results
+from lmphos.searches.summaries import FileSummary
 
 # Isomers' assays have other fragments, so one peak's apex may be a cycle or two apart in them.
 PEAK_SECONDS = 3.01
@@ -60,7 +52,7 @@ def with_spectra_in_each_search(results: Results) -> Results:
         return results
     rows, matches = _in_shared_runs(results, is_repeat | flags_of(psms["set_aside"].is_null()))
     matches, q = group(matches, results.search_numbers(psms)[rows])[0], numbers_of(psms["q_value"])
-    is_lost = ~any_by(matches, ~is_repeat[rows], len(rows))[matches] & ~np.isnan(q[rows])
+    is_lost = ~np.isin(matches, matches[~is_repeat[rows]]) & ~np.isnan(q[rows])
     is_back = np.zeros(len(psms), bool)
     is_back[rows] = best_of_each(matches, -q[rows], is_lost, is_lost, tie_breakers(psms, rows))
     psms = with_columns(psms, set_aside=pc.if_else(is_back, None, psms["set_aside"]))
@@ -70,7 +62,7 @@ def with_spectra_in_each_search(results: Results) -> Results:
 
 def _authority(file: FileSummary) -> int:
     """Rescoring has seen most, and a competition on one raw score least."""
-    if file.details.get("rescoring", {}).get("applied"):
+    if file.rescoring and file.rescoring.applied:
         return 2
     return int("competition" not in file.rule)
 
@@ -117,14 +109,17 @@ def with_peaks_once(results: Results) -> Results:
     owners, candidates = owners_in(found["candidates"]), pc.list_flatten(found["candidates"])
     probability = numbers_of(pc.struct_field(candidates, "probability"))
     assigned = flags_of(pc.struct_field(candidates, "assigned"))
-    certainty = np.nan_to_num(min_by(owners[assigned], probability[assigned], len(rows)))
+    certainty = np.nan_to_num(-greatest_item(owners[assigned], -probability[assigned], len(rows)))
     accepted, q = flags_of(psms["accepted"])[rows], numbers_of(psms["q_value"])[rows]
     is_kept = np.ones(len(rows), bool)
 
     def keep_best(peaks: Indexes, is_entered: Flags) -> None:
         is_entered = is_entered & is_kept
-        is_open = is_entered & (accepted | ~any_by(peaks, is_entered & accepted, len(rows))[peaks])
-        is_open &= certainty == max_by(peaks[is_open], certainty[is_open], len(rows))[peaks]
+        rivals = pl.DataFrame({"peak": peaks, "accepted": accepted, "certainty": certainty})
+        rivals = rivals.with_row_index().filter(is_entered)
+        for name in ("accepted", "certainty"):
+            rivals = rivals.filter(pl.col(name) == pl.col(name).max().over("peak"))
+        is_open = np.isin(np.arange(len(rows)), rivals["index"].to_numpy())
         is_best = best_of_each(peaks, -q, is_open, is_open, tie_breakers(psms, rows))
         is_kept[is_entered & ~is_best] = False
 

@@ -27,7 +27,8 @@ from lmphos.readers.searches import Hits, Search, group_searches
 from lmphos.schemas.psms import PSMS
 from lmphos.schemas.site_rows import SITE_ROWS
 from lmphos.searches.psms import DEFAULT_FDR, count_phosphates
-from lmphos.searches.results import FileSummary, Results
+from lmphos.searches.results import Results
+from lmphos.searches.summaries import FileSummary, Reading
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +65,7 @@ def read_inputs(inputs: Sequence[Input], options: Options) -> Results:
             source = sources[own[0]]
             rows, rule, has_prefix = accept_sites(draft, source, fdr, options.decoys)
             file = _file_summary(source, own[0].sha256, format, rule, len(rows), draft, 0)
-            file.details["search"] = _search_record(source, draft, rule, "", options)
+            file = replace(file, reading=_reading(source, draft, rule, "", options))
             _check_modification(file, len(rows))
             parts[source], uses_prefix = (
                 Results(_NO_PSMS, rows, [file], fdr),
@@ -195,7 +196,7 @@ def _by_file(
     search: Search, accepted: Accepted, hashes: dict[str, str], fdr: float, options: Options
 ) -> dict[str, Results]:
     psms, rule = accepted.psms, accepted.rule
-    record = _search_record(search.name, search.draft, rule, accepted.score_name, options)
+    reading = _reading(search.name, search.draft, rule, accepted.score_name, options)
     is_unscored = psms["localization_kind"].null_count == len(psms)
     if (
         (advice := search.draft.localization_advice)
@@ -219,21 +220,19 @@ def _by_file(
         file = _file_summary(
             source, hashes[source], search.format, rule, end - start, draft, number
         )
-        file.details["search"] = record
+        file = replace(file, reading=reading)
         parts[source] = Results(psms.slice(start, end - start), _NO_SITE_ROWS, [file], fdr)
     return parts
 
 
-def _search_record(
-    name: str, draft: Draft, rule: Rule, score_name: str, options: Options
-) -> dict[str, object]:
-    return {
-        "name": name,
-        "engine": ", ".join(sorted(filter(None, draft.engines))) or None,
-        "score": score_name.replace("'", "") or None,
-        "applies_fdr": rule.q_values is not None,
-        "decoy_prefix": options.decoys.prefix,
-    }
+def _reading(name: str, draft: Draft, rule: Rule, score_name: str, options: Options) -> Reading:
+    return Reading(
+        name,
+        engine=", ".join(sorted(filter(None, draft.engines))) or None,
+        score=score_name.replace("'", "") or None,
+        applies_fdr=rule.q_values is not None,
+        decoy_prefix=options.decoys.prefix,
+    )
 
 
 def _file_summary(
@@ -317,8 +316,8 @@ class _Catalog:
         psms = with_columns(part.psms, source=pa.array(new, pa.string()).take(numbers))
         renamed = []
         for file, name in zip(files, new, strict=True):
-            record = file.details.get("search", {}) | {"name": searches[file.search]}
-            renamed.append(replace(file, source=name, details=file.details | {"search": record}))
+            reading = replace(file.reading or Reading(name), name=searches[file.search])
+            renamed.append(replace(file, source=name, reading=reading))
         return replace(part, psms=psms.filter(numbers.is_valid()), files=renamed)
 
 

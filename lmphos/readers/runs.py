@@ -15,7 +15,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Flags, Indexes, encode, flags_of, group, numbers_of
+from lmphos.columns.arrays import Flags, Indexes, encode, flags_of, numbers_of
+from lmphos.columns.frames import group
 
 RAW_SUFFIX = re.compile(
     r"(?i)(_(un)?calibrated)?\.(raw|d|wiff2?|mzml|mzxml|mgf|ms2|dia|htrms|pkl|apl)(\.(gz|zip|dia))?$"

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Flags, Floats, Indexes, any_by, flags_of, numbers_of, with_columns
+from lmphos.columns.arrays import Flags, Floats, Indexes, flags_of, numbers_of, with_columns
 from lmphos.errors import InputError
 from lmphos.files.sheet import column_key
 from lmphos.readers import scores as meanings
@@ -144,7 +144,7 @@ class Search:
             values = self.scores.pop(name, q * np.nan)
             is_computed = np.zeros(len(q), bool)
             for scope in (self.file, run):
-                is_computed |= any_by(scope, values < 1, int(scope.max(initial=0)) + 1)[scope]
+                is_computed |= np.isin(scope, scope[values < 1])
             q = np.where(is_computed & (values > q), values, q)
             names += [name] * bool(is_computed.any())
         text = ", ".join(names)

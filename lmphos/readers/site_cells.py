@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Floats, any_by, flags_of, list_array, numbers_of
+from lmphos.columns.arrays import Floats, flags_of, numbers_of
+from lmphos.columns.ragged import any_item, list_array
 from lmphos.columns.text import bytes_of
 from lmphos.errors import InputError
 from lmphos.files.cells import as_text, without_grouping
@@ -65,7 +66,9 @@ def sites_in(rows: Rows, role: str) -> tuple[np.ndarray, pa.Array, pa.Array]:
     residues, digits = map(as_text, parts.flatten())
     positions = numbers_of(digits)
     is_sound = (positions >= 1) & (positions < 1e9) & (positions == np.round(positions))
-    rows.refuse(role, any_by(owners, ~is_sound, len(rows)), "a position from 1, such as 15 or S15")
+    rows.refuse(
+        role, any_item(owners, ~is_sound, len(rows)), "a position from 1, such as 15 or S15"
+    )
     return owners, residues, pa.array(positions.astype(np.int32))
 
 

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import flags_of, owners_in
+from lmphos.columns.arrays import flags_of
+from lmphos.columns.ragged import owners_in
 from lmphos.errors import InputError
 from lmphos.files.cells import split_names
 from lmphos.files.sheet import Rows, Sheet, column_key
@@ -83,8 +84,8 @@ def read(sheet: Sheet) -> Draft:
     if (place := sheet.find(*rates)) is not None:
         draft.q_value_name = sheet.header[place]
     for batch in sheet.batches(_ROLES | probabilities | {"q": rates}):
-        rows = _with_names_split(sheet, draft.having(batch, "positions", "no_site"))
-        rows = draft.having(rows, "proteins", "no_site")
+        rows = _with_names_split(sheet, draft.skip_empty(batch, "positions", "no_site"))
+        rows = draft.skip_empty(rows, "proteins", "no_site")
         names = each_distinct(rows.text("modification"), lambda name: proforma_name(name, "S"))
         rows = draft.skip(rows, flags_of(pc.not_equal(names, PHOSPHO)), "other_modification")
         if lists_candidates:

@@ -3,24 +3,14 @@
 from collections.abc import Callable
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import (
-    Flags,
-    Floats,
-    Indexes,
-    any_by,
-    encode,
-    flags_of,
-    group,
-    list_array,
-    max_by,
-    numbers_of,
-    owners_in,
-    with_columns,
-)
-from lmphos.peptides.modified import group_nearly_sorted
+from lmphos.columns.arrays import Flags, Floats, Indexes, encode, flags_of, numbers_of, with_columns
+from lmphos.columns.frames import group
+from lmphos.columns.ragged import any_item, list_array, owners_in
+from lmphos.peptides.modified import number_items
 
 TIE_BREAKERS = ["peptidoform", "charge", "spectrum", "source"]
 
@@ -48,13 +38,13 @@ def merge_repeats(table: pa.Table, is_kept: Flags, kept_rows: Indexes) -> pa.Tab
     size, new_rows = int(is_kept.sum()), (np.cumsum(is_kept) - 1)[kept_rows]
     owners = new_rows[owners_in(table["proteins"])]
     codes, names = encode(pc.list_flatten(table["proteins"]))
-    firsts = np.sort(group_nearly_sorted(owners * len(names) + codes)[1])
+    firsts = np.sort(number_items(owners, codes)[1])
     firsts = firsts[np.argsort(owners[firsts], kind="stable")]
     return with_columns(
         table.filter(is_kept),
         proteins=list_array(owners[firsts], names.take(codes[firsts]), size),
         is_decoy=pa.array(
-            ~any_by(new_rows, ~flags_of(table["is_decoy"]), size),
+            ~any_item(new_rows, ~flags_of(table["is_decoy"]), size),
             mask=flags_of(table["is_decoy"].is_null())[is_kept],
         ),
     )
@@ -71,19 +61,20 @@ def best_of_each(
 
     With `rows_at`, which gives rows of the PSM table, they settle a tie and their order does not.
     """
-    size = int(groups.max(initial=0)) + 1
     if np.bincount(groups[is_entered], minlength=1).max() <= 1:
         return is_entered
-    merit = np.where(is_entered & ~np.isnan(merit), merit, -np.inf)
-    is_top = is_entered & (merit == max_by(groups, merit, size)[groups])
-    tops = np.flatnonzero(is_top & (wins_ties | ~any_by(groups, is_top & wins_ties, size)[groups]))
-    is_tied = np.bincount(groups[tops])[groups[tops]] > 1
-    tied = tops[is_tied]
+    rows = pl.DataFrame({"group": groups, "merit": merit, "wins_ties": wins_ties}).with_row_index()
+    tops = rows.filter(is_entered).with_columns(pl.col("merit").fill_nan(-np.inf))
+    for name in ("merit", "wins_ties"):
+        tops = tops.filter(pl.col(name) == pl.col(name).max().over("group"))
+    is_tied = tops["group"].is_duplicated()
+    tied = tops.filter(is_tied)
     if rows_at and len(tied):
         keys = [(name, "ascending") for name in TIE_BREAKERS]
-        tied = tied[pc.sort_indices(rows_at(tied), keys).to_numpy()]
+        tied = tied[pc.sort_indices(rows_at(tied["index"].to_numpy()), keys).to_numpy()]
+    best = pl.concat([tops.filter(~is_tied), tied.unique("group", keep="first")])
     is_best = np.zeros(len(groups), bool)
-    is_best[tops[~is_tied]] = is_best[tied[group(groups[tied])[1]]] = True
+    is_best[best["index"].to_numpy()] = True
     return is_best
 
 

@@ -49,7 +49,7 @@ def read(sheet: Sheet) -> Draft:
     roles = _ROLES | {role: sheet.matching(key) for role, key in _LISTS.items()}
 
     def observed(batch: Rows) -> Rows:
-        rows = draft.having(batch, "peptide")
+        rows = draft.skip_empty(batch, "peptide")
         rows = draft.skip(rows, _repeats_previous(rows), "fragment_row")
         # A run that lacks a precursor still has a row for it, if values are imputed or borrowed.
         is_absent = rows.flags("imputed") | rows.is_one_of("q", "filtered")

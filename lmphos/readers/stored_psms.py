@@ -1,22 +1,14 @@
 """A PSM table that lmphos wrote, with what it knew of the files behind it."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import (
-    Flags,
-    Indexes,
-    any_by,
-    encode,
-    flags_of,
-    group,
-    numbers_of,
-    owners_in,
-    with_columns,
-)
+from lmphos.columns.arrays import Flags, Indexes, encode, flags_of, numbers_of, with_columns
+from lmphos.columns.frames import group
+from lmphos.columns.ragged import any_item, owners_in
 from lmphos.errors import InputError
 from lmphos.files.provenance import check_version, provenance_of
 from lmphos.peptides.modified import MAX_PEPTIDE_RESIDUES
@@ -25,7 +17,8 @@ from lmphos.readers.searches import has_scans
 from lmphos.schemas.psms import PSMS
 from lmphos.schemas.site_rows import SITE_ROWS
 from lmphos.searches.psms import DEFAULT_FDR, is_eligible
-from lmphos.searches.results import FileSummary, Results
+from lmphos.searches.results import Results
+from lmphos.searches.summaries import FileSummary, Summary
 
 KEYS = {"peptidoform", "candidates", "accepted", "sourcerow"}
 _NUMBERS = ("score_before", "q_value_before", "elution_error")  # which `rescore` adds
@@ -34,7 +27,7 @@ _NUMBERS = ("score_before", "q_value_before", "elution_error")  # which `rescore
 def restore(table: pa.Table, name: str, fdr: float | None) -> Results:
     """With its own acceptance, unless `fdr` asks for another. The caller counts outcomes again."""
     check_version(table.schema, name)
-    summary = provenance_of(table.schema).get("summary") or {}
+    summary = Summary.from_json(provenance_of(table.schema).get("summary"))
     if "n_other_places" not in table.column_names:  # version 1 did not record them
         table = table.append_column("n_other_places", pa.nulls(len(table), pa.int32()))
     if missing := [column for column in PSMS.names if column not in table.column_names]:
@@ -47,17 +40,12 @@ def restore(table: pa.Table, name: str, fdr: float | None) -> Results:
         psms = psms.append_column(column, values)
     _check_rows(psms, name)
 
-    known = {part.name for part in fields(FileSummary)}
-    files = {
-        record["source"]: FileSummary(**{key: record[key] for key in known & record.keys()})
-        for record in summary.get("files", [])
-        if not record["is_site_table"]
-    }
+    files = {f.source: f for f in summary.files if not f.is_site_table} if summary else {}
     for count in psms["source"].value_counts().to_pylist():
         source, size = count["values"], count["counts"]
         files.setdefault(source, FileSummary(source, "", "lmphos", "as stored", size, {}))
 
-    stored_fdr = summary.get("fdr", DEFAULT_FDR)
+    stored_fdr = summary.fdr if summary else DEFAULT_FDR
     if fdr is not None and (fdr != stored_fdr or not summary):
         q = numbers_of(psms["q_value"])
         accepted = np.where(np.isnan(q), flags_of(psms["accepted"]), (q <= fdr) & is_eligible(psms))
@@ -80,8 +68,8 @@ def _check_rows(psms: pa.Table, name: str) -> None:
     for is_bad, fault in [
         (flags_of(psms["source"].is_null()), "no `source`"),
         (~is_sequence | (lengths > MAX_PEPTIDE_RESIDUES), "a `peptide` that is no sequence"),
-        (any_by(owners, ~is_inside, len(psms)), "a candidate outside its peptide"),
-        (any_by(owners, abs(probability - 0.5) > 0.5, len(psms)), "a probability outside 0 to 1"),
+        (any_item(owners, ~is_inside, len(psms)), "a candidate outside its peptide"),
+        (any_item(owners, abs(probability - 0.5) > 0.5, len(psms)), "a probability outside 0 to 1"),
         (abs(numbers_of(psms["q_value"]) - 0.5) > 0.501, "a `q_value` outside 0 to 1"),
     ]:
         if is_bad.any():

@@ -71,6 +71,7 @@ class Matches:
     name: str
     first_row: int = 1
     records: list[dict[str, Any]] = field(default_factory=list)
+    scored_peptides: list[tuple[int, str]] = field(default_factory=list)  # each with its row
     # The rest is by the number of the record.
     modifications: list[tuple[int, str | None, str]] = field(default_factory=list)
     site_values: list[tuple[int, str | None, str | None, str]] = field(default_factory=list)

@@ -74,7 +74,7 @@ def _about_psms(psms: pa.Table) -> dict[str, Any]:
     moves = moved.group_by(forms, use_threads=False).aggregate([([], "count_all")])
     return {
         "n_without_q_value": int((accepted & flags_of(pc.is_null(psms["q_value"]))).sum()),
-        "rescoring": {file["source"]: file["details"].get("rescoring") for file in files_of(psms)},
+        "rescoring": {file.source: file.rescoring for file in files_of(psms)},
         "moves": _top(moves, "count_all"),
     }
 
@@ -87,5 +87,5 @@ def _moved_sites(study: Study) -> dict[str, Any]:
 def _moves_by_residue(study: Study) -> Counter[str]:
     moves: Counter[str] = Counter()
     for file in study.files:
-        moves.update(file["details"].get("localization", {}).get("moved_to", {}))
+        moves.update(file.localization.moved_to if file.localization else {})
     return +moves

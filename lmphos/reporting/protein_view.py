@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from lmphos.columns.arrays import Indexes, encode, flags_of, max_by, numbers_of
+from lmphos.columns.arrays import Indexes, encode, flags_of, numbers_of
+from lmphos.columns.ragged import greatest_item
 from lmphos.errors import InputError
 from lmphos.proteins.fasta import MAX_RESIDUES
 from lmphos.proteins.protein import Protein
@@ -45,7 +46,7 @@ def protein_view(study: Study, proteome: Proteome | None) -> dict[str, Any]:
     proteins = None if proteome is None else _find(names.to_pylist(), proteome)
     if proteins is None:
         ends = position + (windows[:, WINDOW_FLANK + 1 :] != _PADDING).sum(axis=1)
-        lengths = max_by(owner, ends, len(names)).astype(np.int64)
+        lengths = greatest_item(owner, ends, len(names)).astype(np.int64)
     else:
         lengths = np.array([len(protein.sequence) for protein in proteins], np.int64)
 

@@ -8,11 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Flags, Indexes, encode, flags_of, group
+from lmphos.columns.arrays import Flags, Indexes, encode, flags_of
+from lmphos.columns.frames import group
 from lmphos.errors import InputError
 from lmphos.files.provenance import provenance_of
 from lmphos.proteins.sites import SITE_RESIDUES
 from lmphos.schemas.sites import MS_STATUSES, OBSERVED_STATUSES
+from lmphos.searches.summaries import FileSummary, Summary
 
 # The last stands for a null `ms_status`.
 STATUSES = (*MS_STATUSES, "no evidence")
@@ -26,8 +28,8 @@ class Study:
     given_name: str | None = None
 
     def __post_init__(self) -> None:
-        merged = {file["sha256"] for file in self.files}
-        rescored = {file["sha256"] for file in files_of(self.psms)}
+        merged = {file.sha256 for file in self.files}
+        rescored = {file.sha256 for file in files_of(self.psms)}
         if merged and rescored and not merged & rescored:
             raise InputError("the PSMs and the sites come from different search results")
 
@@ -36,7 +38,7 @@ class Study:
         return provenance_of(self.sites.schema)
 
     @cached_property
-    def files(self) -> list[dict[str, Any]]:
+    def files(self) -> list[FileSummary]:
         return files_of(self.sites) or files_of(self.psms)
 
     @property
@@ -44,9 +46,9 @@ class Study:
         if self.given_name:
             return self.given_name
         if len(self.files) > 1:
-            return f"{self.files[0]['source']} and {len(self.files) - 1:,} more"
+            return f"{self.files[0].source} and {len(self.files) - 1:,} more"
         inputs = [file["name"] for file in self.record.get("inputs", [])]
-        return self.files[0]["source"] if self.files else next(iter(inputs), "sites")
+        return self.files[0].source if self.files else next(iter(inputs), "sites")
 
     @cached_property
     def status(self) -> Indexes:
@@ -92,11 +94,13 @@ class Study:
             totals[f"{status} sites"] = sum(self.counts[status].values())
         totals["rescued sites"] = int((self.counted & flags_of(self.sites["rescued"])).sum())
         if self.files:
-            totals["rows read"] = sum(file["rows_read"] for file in self.files)
-            totals["rows accepted"] = sum(f["outcomes"].get("accepted", 0) for f in self.files)
+            totals["rows read"] = sum(file.rows_read for file in self.files)
+            totals["rows accepted"] = sum(f.outcomes.get("accepted", 0) for f in self.files)
         return totals
 
 
-def files_of(table: pa.Table | None) -> list[dict[str, Any]]:
-    """The fields of each `FileSummary` in a table's metadata."""
-    return [] if table is None else provenance_of(table.schema).get("summary", {}).get("files", [])
+def files_of(table: pa.Table | None) -> list[FileSummary]:
+    summary = (
+        None if table is None else Summary.from_json(provenance_of(table.schema).get("summary"))
+    )
+    return summary.files if summary else []

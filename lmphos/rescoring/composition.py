@@ -14,9 +14,9 @@ _COLUMN[list(AMINO_ACIDS.encode())] = np.arange(len(AMINO_ACIDS))
 def count_residues(text: NDArray[np.uint8], starts: Offsets, ends: Offsets) -> NDArray[np.int64]:
     """A row for each stretch of `text`, a column for each of `AMINO_ACIDS`."""
     residues, owners = residues_of(text, starts, ends)
-    width = len(AMINO_ACIDS) + 1
-    counts = np.bincount(owners * width + _COLUMN[residues], minlength=len(starts) * width)
-    return counts.reshape(-1, width)[:, :-1]
+    shape = len(starts), len(AMINO_ACIDS) + 1
+    cells = np.ravel_multi_index((owners, _COLUMN[residues]), shape)
+    return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)[:, :-1]
 
 
 def composition_terms(counts: NDArray[np.number], lengths: Offsets) -> NDArray[np.float64]:

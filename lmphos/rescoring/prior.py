@@ -9,16 +9,18 @@ spectra favour. A decoy is given a uniform number, and its sequence is never pre
 import hashlib
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Floats, Indexes, encode, flags_of, group, join, numbers_of
+from lmphos.columns.arrays import Floats, Indexes, encode, flags_of
+from lmphos.columns.frames import group
 from lmphos.peptides.mapping import Mapping
 from lmphos.proteins.proteome import Proteome
 from lmphos.proteins.sites import SiteLayout
 from lmphos.rescoring.reference import Peptides, Predicted, percentiles
 from lmphos.searches.psms import count_phosphates
-from lmphos.sites.peptide_sites import SiteIndex
+from lmphos.sites.peptide_sites import predicted_sites
 
 SAMPLED_PROTEINS = 1500
 _REFERENCE_PEPTIDES = 200_000
@@ -57,46 +59,45 @@ class TargetSample:
 class FairPrior:
     """`predictions` covers the target phosphopeptides' proteins, and those of any sample."""
 
-    COLUMNS = ("peptide", "n_phosphates", "is_decoy")
-
     def __init__(self, mapping: Mapping, predictions: pa.Table, seed: int) -> None:
-        self._mapping, self._seed = mapping, seed
-        self._site_protein = SiteIndex(predictions, mapping.proteome).protein
-        self._probability = numbers_of(predictions["probability"])
-        self._n_places = mapping.n_places
-        # A shared peptide takes its first place: its best one would flatter wrong targets.
-        self._first_place = np.cumsum(self._n_places) - self._n_places
+        self._proteome, self._seed = mapping.proteome, seed
+        self._sites = predicted_sites(predictions, mapping.proteome)
+        # A shared peptide takes its first location: its best one would flatter wrong targets.
+        firsts = mapping.locations.unique("peptide_id", keep="first")
+        peptides = mapping.peptides.select("peptide_id", length=pl.col("peptide").str.len_bytes())
+        self._peptides = peptides.join(firsts, "peptide_id", "left", maintain_order="left")
+        self._peptide_id = mapping.peptide_id
 
-    def of(self, psms: pa.Table, entry: Indexes, sample: TargetSample | None) -> Floats:
-        """For some PSMs and their entries in the mapping. NaN without a phosphate.
+    def of(self, psms: pa.Table, rows: Indexes, sample: TargetSample | None) -> Floats:
+        """For these rows of the PSMs that were mapped. NaN without a phosphate.
 
         With no `sample`, their own proteins are the reference, and a target that the FASTA
         lacks gets NaN. That spares predictions where nothing will be learnt.
         """
-        n_phosphates = count_phosphates(psms)
-        is_decoy = flags_of(psms["is_decoy"])
-        is_real = ~is_decoy & (self._n_places[entry] > 0)
+        psms = psms.select(["peptide", "n_phosphates", "is_decoy"]).take(rows)
+        peptides = self._peptides[self._peptide_id[rows]]
+        n_phosphates, is_decoy = count_phosphates(psms), flags_of(psms["is_decoy"])
+        is_real = ~is_decoy & peptides["protein_id"].is_not_null().to_numpy()
         drawn = (n_phosphates > 0) & (is_decoy if sample is None else ~is_real)
         prior = np.full(len(psms), np.nan)
         # Repeats of a decoy share one number, as the repeats of a wrong target do.
         prior[drawn] = uniform_by_peptide(psms["peptide"].filter(drawn), f"prior {self._seed}")
         real = np.flatnonzero((n_phosphates > 0) & is_real)
         if len(real):
-            codes, first = group(entry[real], n_phosphates[real])
-            lengths = pc.binary_length(psms["peptide"].take(real[first])).to_numpy()
-            matched, weights = self._peptides(entry[real[first]], lengths, sample)
+            codes, first = group(peptides["peptide_id"][real], n_phosphates[real])
+            matched, weights = self._in_proteins(peptides[real[first]], sample)
             size = _REFERENCE_PEPTIDES if sample else _REFERENCE_PEPTIDES // 8
             prior[real] = percentiles(matched, n_phosphates[real[first]], weights, size)[codes]
         return prior
 
-    def _peptides(
-        self, entries: Indexes, lengths: Indexes, sample: TargetSample | None
+    def _in_proteins(
+        self, peptides: pl.DataFrame, sample: TargetSample | None
     ) -> tuple[Peptides, Floats]:
-        mapping, place = self._mapping, self._first_place[entries]
-        named = np.unique(mapping.protein[place])
+        holders = peptides["protein_id"].cast(pl.Int64).to_numpy()
+        named = np.unique(holders)
         proteins, weights = sample.completing(named) if sample else (named, np.ones(len(named)))
-        layout = SiteLayout.of([mapping.proteome.proteins[number].sequence for number in proteins])
-        predicted = Predicted(layout, self._probability[join(proteins, self._site_protein)[1]])
-        starts = layout.starts[np.searchsorted(proteins, mapping.protein[place])]
-        starts += mapping.start[place]
-        return Peptides(predicted, starts, starts + lengths), weights
+        layout = SiteLayout.of([self._proteome.proteins[number].sequence for number in proteins])
+        sites = self._sites.filter(pl.col("protein_id").is_in(proteins.tolist()))
+        starts = layout.starts[np.searchsorted(proteins, holders)] + peptides["start"].to_numpy()
+        ends = starts + peptides["length"].to_numpy()
+        return Peptides(Predicted(layout, sites["prediction"].to_numpy()), starts, ends), weights

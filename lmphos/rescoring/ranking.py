@@ -4,17 +4,19 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Flags, Floats, Indexes, flags_of, group, numbers_of
+from lmphos.columns.arrays import Flags, Floats, Indexes, flags_of, numbers_of
+from lmphos.columns.frames import group
 from lmphos.rescoring.elution import elution_errors
 from lmphos.rescoring.features import design_matrix, engine_features, leaking
 from lmphos.rescoring.learner import cross_validated_scores
 from lmphos.rescoring.prior import uniform_by_peptide
 from lmphos.searches.fdr import q_values
 from lmphos.searches.psms import count_phosphates, is_eligible, spectrum_numbers
-from lmphos.searches.results import FileSummary
+from lmphos.searches.summaries import FileSummary
 
 FEWEST_DECOYS = 100
 _FOLDS = 3
@@ -47,11 +49,9 @@ class Search:
     @cached_property
     def score(self) -> Floats:
         """The engine's order: by q-value, which may rest on more than `score`, then by score."""
-        keys = -self.q_value, numbers_of(self.psms["score"])
-        first, second = (
-            np.unique(np.nan_to_num(key, nan=-np.inf), return_inverse=True)[1] for key in keys
-        )
-        return first * float(len(second)) + second
+        keys = pl.DataFrame({"q_value": -self.q_value, "score": numbers_of(self.psms["score"])})
+        ranks = keys.fill_nan(-np.inf).to_struct().rank("dense")
+        return ranks.cast(pl.Float64).to_numpy()
 
     def obstacle(self, fdr: float) -> str | None:
         """Why nothing can be learnt from this search, if so."""

@@ -98,7 +98,8 @@ def percentiles(matched: Peptides, n_phosphates: NDArray, weights: Floats, size:
 def _shape(peptides: Peptides, cuts: Offsets) -> Offsets:
     """A number for each combination of a range of lengths and of missed cleavages."""
     missed = np.minimum(_missed_cleavages(peptides, cuts), _MOST_MISSED)
-    return np.digitize(peptides.ends - peptides.starts, _LENGTHS) * (_MOST_MISSED + 1) + missed
+    shapes = np.arange((len(_LENGTHS) + 1) * (_MOST_MISSED + 1)).reshape(-1, _MOST_MISSED + 1)
+    return shapes[np.digitize(peptides.ends - peptides.starts, _LENGTHS), missed]
 
 
 def _placement_odds(peptides: Peptides, k: int) -> Floats:

@@ -1,31 +1,21 @@
 """The accepted rows of search results, placed in the FASTA, with an account of those that fail."""
 
-import logging
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
+import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Flags, Indexes, flags_of, group
-from lmphos.errors import InputError
+from lmphos.columns.arrays import flags_of
 from lmphos.peptides.mapping import Mapping, map_peptides
-from lmphos.proteins.accessions import NameIndex
 from lmphos.proteins.proteome import Proteome
-from lmphos.searches.results import FileSummary, Results
-from lmphos.sites.site_tables import PlacedSites, place_site_rows
+from lmphos.searches.results import Results
+from lmphos.searches.summaries import FileSummary
+from lmphos.sites.site_tables import SiteRows, place_site_rows
 
-log = logging.getLogger(__name__)
+IS_UNMAPPED = (pl.col("n_locations") == 0) & ~pl.col("contaminant") & ~pl.col("ambiguous")
 
-# A few sequences change with each release of a database. More than this has a cause.
-_USUAL_LOSS = 0.02
-# One file among several is judged on its own only if it has this many distinct peptides.
-_ENOUGH_TO_JUDGE = 20
-_SPECIES = re.compile(r"_([A-Z][A-Z0-9]{2,4})$")  # as in `sp|P62996|TRA2B_MOUSE`
-_ACCESSION = re.compile(r"[|_]|\d{5}|^[A-Z]\d[A-Z0-9]{3}\d")
 # Only these columns are kept, so that the whole PSM table need not stay in memory.
 _OF_EVERY_PSM = ("source", "n_phosphates", "is_decoy", "set_aside", "q_value")
 _OF_ACCEPTED_PSMS = (
@@ -33,151 +23,89 @@ _OF_ACCEPTED_PSMS = (
     *("candidates", "localization_kind", "false_localization_rate", "n_other_places", "accepted"),
     *("q_value", "q_value_before", "engine_pep"),
 )
+_OUTCOME = ("sequence_id", "n_locations", "renamed", "contaminant")
 
 
 @dataclass(frozen=True)
 class MappedResults:
     results: Results  # with a few columns of its PSMs
-    psms: pa.Table  # the accepted ones
-    psm_file: Indexes  # into `results.files`
+    accepted: Results  # with the accepted PSMs alone, which are the rows of `mapping`
     mapping: Mapping
-    listed: PlacedSites  # the accepted site rows
+    site_rows: SiteRows  # the accepted ones
+    outcomes: pl.DataFrame  # of mapping: for each accepted PSM, and then each site row
     unmapped_psms: pa.Table  # accepted, and with every column
 
     @classmethod
     def of(cls, results: Results, proteome: Proteome) -> "MappedResults":
-        everything, accepted = results.psms, flags_of(results.psms["accepted"])
+        everything, is_accepted = results.psms, flags_of(results.psms["accepted"])
 
         def accepted_rows(names: Sequence[str]) -> pa.Table:
             table = everything.select([name for name in names if name in everything.column_names])
-            return table if accepted.all() else table.filter(accepted)
+            return table if is_accepted.all() else table.filter(is_accepted)
 
         mapping = map_peptides(accepted_rows(["peptide", "proteins", "is_decoy"]), proteome)
-        unmapped = accepted.copy()
-        unmapped[accepted] = _is_unmapped(mapping)
-        psms = accepted_rows(_OF_ACCEPTED_PSMS)
-        mapped = cls(
-            replace(results, psms=everything.select(_OF_EVERY_PSM)),
-            psms,
-            results.file_numbers(psms),
-            mapping,
-            place_site_rows(results.site_rows.filter(results.site_rows["accepted"]), proteome),
-            everything.filter(unmapped),
+        site_rows = place_site_rows(
+            results.site_rows.filter(results.site_rows["accepted"]), proteome
         )
-        mapped._check_fasta()
-        return mapped
+        psms = accepted_rows(_OF_ACCEPTED_PSMS)
+        of_psms = mapping.of_rows(*_OUTCOME).with_columns(
+            restated=False,
+            ambiguous=False,
+            is_site_row=False,
+            source=results.origins(psms)["source"],
+        )
+        of_site_rows = site_rows.rows.select(*_OUTCOME, "restated", "ambiguous").with_columns(
+            is_site_row=True, source=results.origins(site_rows.table)["source"]
+        )
+        is_unmapped = is_accepted.copy()
+        is_unmapped[is_accepted] = of_psms.select(IS_UNMAPPED).to_series().to_numpy()
+        return cls(
+            replace(results, psms=everything.select(_OF_EVERY_PSM)),
+            replace(results, psms=psms),
+            mapping,
+            site_rows,
+            pl.concat([of_psms, of_site_rows.cast(of_psms.schema)]),
+            everything.filter(is_unmapped),
+        )
+
+    def decoys(self) -> pa.Table:
+        return self.results.psms.filter(self.results.psms["is_decoy"])
 
     def protein_names(self) -> list[str]:
-        """The proteins with accepted evidence, in the FASTA's order."""
-        proteins = self.mapping.proteome.proteins
-        return [proteins[n].name for n in np.union1d(self.mapping.protein, self.listed.protein)]
+        """The proteins with accepted evidence."""
+        ids = pl.concat([self.mapping.protein_ids(), self.site_rows.locations["protein_id"]])
+        return self.mapping.proteome.names_of(ids.unique())
+
+    def proteins_with_coverage(self) -> pl.Series:
+        """Those with evidence from a file that lists all that it identified."""
+        sources = [file.source for file in self.results.files if file.shows_coverage]
+        return self.mapping.protein_ids(
+            self.outcomes["source"][: len(self.accepted.psms)].is_in(sources)
+        )
 
     def file_summaries(self) -> list[FileSummary]:
-        """Each file's summary, with the rows that have no place taken out of `accepted`."""
-        mapping, listed, results = self.mapping, self.listed, self.results
-        file = np.r_[self.psm_file, results.file_numbers(listed.rows)]
-        renamed = np.r_[mapping.renamed[mapping.entry], listed.renamed]
-        contaminant = np.r_[mapping.contaminant[mapping.entry], listed.contaminant]
-        restated = np.r_[np.zeros(len(self.psms), bool), listed.restated]
-
-        def count(flags: Flags) -> list[int]:
-            return np.bincount(file[flags], minlength=len(results.files)).tolist()
-
-        lost = {"unmapped": count(np.r_[self._unmapped()]), "contaminant": count(contaminant)}
-        if listed.ambiguous.any():
-            lost["ambiguous_gene"] = count(np.r_[np.zeros(len(self.psms), bool), listed.ambiguous])
-        noted = {"mapped_by_sequence": count(renamed), "position_from_fasta": count(restated)}
+        """Each file's summary, with the rows that have no location taken out of `accepted`."""
+        losses = {"unmapped": IS_UNMAPPED, "contaminant": pl.col("contaminant")}
+        if self.outcomes["ambiguous"].any():
+            losses["ambiguous_gene"] = pl.col("ambiguous")
+        noted = {"mapped_by_sequence": pl.col("renamed"), "position_from_fasta": pl.col("restated")}
+        sums = {name: flag.sum() for name, flag in (losses | noted).items()}
+        by_source = self.outcomes.group_by("source").agg(**sums)
+        by_name = by_source.rows_by_key("source", named=True, unique=True)
         summaries = []
-        for number, summary in enumerate(results.files):
-            outcomes = Counter(summary.outcomes)
-            for outcome, counts in lost.items():
-                outcomes[outcome] += counts[number]
-                outcomes["accepted"] -= counts[number]
-            notes = {note: counts[number] for note, counts in noted.items() if counts[number]}
-            summaries.append(replace(summary, outcomes=dict(outcomes), notes=summary.notes | notes))
+        for summary in self.results.files:
+            outcomes, counts = Counter(summary.outcomes), Counter(by_name.get(summary.source))
+            for outcome in losses:
+                outcomes[outcome] += counts[outcome]
+                outcomes["accepted"] -= counts[outcome]
+            notes = summary.notes | {note: counts[note] for note in noted if counts[note]}
+            summaries.append(replace(summary, outcomes=dict(outcomes), notes=notes))
         return summaries
 
     def unmapped_rows(self) -> pa.Table:
         """The accepted PSMs, and then the site rows, that have no place in the FASTA."""
-        tables = [self.unmapped_psms]
-        if len(self.listed.rows):
-            tables.append(self.listed.rows.filter(self._unmapped()[1] | self.listed.ambiguous))
+        tables, site_rows = [self.unmapped_psms], self.site_rows
+        if len(site_rows.table):
+            is_lost = site_rows.rows.select(IS_UNMAPPED | pl.col("ambiguous")).to_series()
+            tables.append(site_rows.table.filter(is_lost.to_numpy()))
         return pa.concat_tables(tables, promote_options="default").replace_schema_metadata()
-
-    def _unmapped(self) -> tuple[Flags, Flags]:
-        listed = self.listed
-        return _is_unmapped(self.mapping), ~listed.mapped & ~listed.contaminant & ~listed.ambiguous
-
-    def warn_of_losses(self) -> None:
-        if n_ambiguous := self.listed.ambiguous.sum():
-            log.warning(
-                "%s sites are left out as ambiguous: their gene has several proteins with that "
-                "residue at that position; add a column `window`, or give accessions",
-                f"{n_ambiguous:,}",
-            )
-        lost = np.r_[self._unmapped()]
-        if lost.sum() > _USUAL_LOSS * len(lost):
-            log.warning(
-                "%s of the %s accepted rows (%.0f%%) are not in %s, and are left out: %s",
-                *(f"{lost.sum():,}", f"{len(lost):,}", 100 * lost.mean()),
-                *(self.mapping.proteome.origin["name"], self._likely_cause()),
-            )
-
-    def _likely_cause(self) -> str:
-        """Of the rows that have no place, by the first protein that each names."""
-        lists = (
-            self.unmapped_psms["proteins"],
-            self.listed.rows["proteins"].filter(self._unmapped()[1]),
-        )
-        firsts = (pc.list_flatten(pc.list_slice(names, 0, 1)).drop_null() for names in lists)
-        counts = Counter(name for names in firsts for name in names.to_pylist())
-        proteome = self.mapping.proteome
-        index = NameIndex(proteome, np.ones(len(proteome.proteins), bool))
-        absent = Counter(
-            {n: k for n, k in counts.items() if not (index.find(n) or index.find_gene(n))}
-        )
-        if not counts:
-            return "give the FASTA that was searched"
-        if 2 * absent.total() < counts.total():
-            return (
-                "most name proteins that it has with another sequence, so it is probably from "
-                "another release; give the FASTA that was searched"
-            )
-        example = absent.most_common(1)[0][0]
-        if len(lists[1]) and not index.has_genes and not _ACCESSION.search(example):
-            return (
-                f"names such as {example} look like genes, and its headers name no gene; give a "
-                "FASTA with GN= in its headers, as UniProt's are, or add a column `window`"
-            )
-        species = Counter(
-            found[1] for name in absent.elements() if (found := _SPECIES.search(name))
-        )
-        origin = "".join(
-            f" of {code}" for code, n in species.most_common(1) if 2 * n > absent.total()
-        )
-        return (
-            f"most name proteins{origin} that it lacks, such as {example}, so another organism or "
-            "database was probably searched too; add its FASTA with a further --fasta"
-        )
-
-    def _check_fasta(self) -> None:
-        psms, site_rows = self._unmapped()
-        _, first = group(self.psm_file, self.mapping.sequence[self.mapping.entry])
-        file = np.r_[self.psm_file[first], self.results.file_numbers(self.listed.rows)]
-        missing = np.r_[psms[first], site_rows]
-        files = self.results.files
-        n_all = np.bincount(file, minlength=len(files))
-        n_missing = np.bincount(file[missing], minlength=len(files))
-        judged = (n_all >= _ENOUGH_TO_JUDGE) | (2 * n_missing.sum() > n_all.sum())
-        for number in np.flatnonzero(judged & (2 * n_missing > n_all)):
-            what = "sites" if files[number].is_site_table else "peptides"
-            cause = self._likely_cause()
-            raise InputError(
-                f"{n_missing[number]:,} of the {n_all[number]:,} accepted {what} of "
-                f"{files[number].source} are not in {self.mapping.proteome.origin['name']}: "
-                + (cause if "GN=" in cause else f"it looks like the wrong FASTA; {cause}")
-            )
-
-
-def _is_unmapped(mapping: Mapping) -> Flags:
-    return ~mapping.mapped & ~mapping.contaminant[mapping.entry]

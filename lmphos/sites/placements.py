@@ -63,8 +63,11 @@ def logit(probabilities: Floats) -> Floats:
 
 def best_sites(values: Floats, k: int, preferred: Flags) -> Flags:
     """The k greatest of each column. Among equals the preferred come first, then the earlier."""
-    ranked = np.round(values, 9) + preferred * 1e-10
-    order = ranked.argmax(axis=0)[None] if k == 1 else np.argsort(-ranked, 0, kind="stable")[:k]
+    values = np.round(values, 9)
     chosen = np.zeros(values.shape, bool)
-    np.put_along_axis(chosen, order, True, axis=0)
+    if k:
+        last_in = values.max(axis=0) if k == 1 else np.sort(values, axis=0)[-k]
+        chosen, is_last = values > last_in, values == last_in
+        for equals in (is_last & preferred, is_last & ~preferred):
+            chosen |= equals & (equals.cumsum(axis=0, dtype=np.int16) <= k - chosen.sum(axis=0))
     return chosen

@@ -1,17 +1,18 @@
 """The sequence prior of a peptide's sites, as log odds on one scale for S, T and Y."""
 
 import numpy as np
-import pyarrow.compute as pc
+import polars as pl
 
-from lmphos.columns.arrays import Flags, Floats, Indexes, numbers_of
-from lmphos.proteins.sites import SITE_RESIDUES, SiteLayout, byte_table
-from lmphos.sites.peptide_sites import PeptideSites
+from lmphos.columns.arrays import Flags, Floats
+from lmphos.proteins.sites import SiteLayout, byte_table
+from lmphos.schemas.core import PEPTIDE_SITES, RESIDUE_FACTORS, RESIDUES, SITES
 from lmphos.sites.placements import logit
 
-# For S, T and Y. A file of few confident sites is taken for the usual metal-affinity enrichment,
+# For S, T and Y. A search of few confident sites is taken for the usual metal-affinity enrichment,
 # with the weight of this many sites.
-_USUAL_SHARES = np.array([0.86, 0.125, 0.015])
-_USUAL_FACTORS = np.array([1.2, 0.8, 0.3])
+_USUAL = pl.DataFrame(
+    {"residue": RESIDUES, "usual_share": [0.86, 0.125, 0.015], "usual_factor": [1.2, 0.8, 0.3]}
+)
 _USUAL_SITES = 50
 # For a peptide outside the FASTA: before any other residue, and before a proline
 _UNPREDICTED = np.array([[0.15, 0.5], [0.08, 0.35], [0.15, 0.15]])
@@ -25,6 +26,7 @@ CONTEXT_LOG_ODDS = {
     "2 after a missed cleavage": 0.9,
     "3 after a missed cleavage": 0.2,
 }
+CONTEXT_PADDING = 4
 _IS_BASIC = byte_table("KR")
 
 
@@ -39,39 +41,41 @@ def context_features(layout: SiteLayout) -> list[Flags]:
     ]
 
 
-class Prior:
-    def __init__(self, sites: PeptideSites) -> None:
-        self._sites = sites
-        layout = sites.layout
-        context = context_features(layout)
-        before_proline = context[0].astype(int)
-        predicted = sites.probabilities()
-        known = np.where(
-            np.isnan(predicted), _UNPREDICTED[sites.residue, before_proline], predicted
-        )
-        self.log_odds = logit(np.clip(known, 1e-4, 1 - 1e-4))
-        for flags, log_odds in zip(context, CONTEXT_LOG_ODDS.values(), strict=True):
-            self.log_odds += flags * log_odds
+def prior_log_odds(layout: SiteLayout, predictions: Floats) -> Floats:
+    """For each site of these peptides, before its residue's factor. NaN is no prediction."""
+    context = context_features(layout)
+    fallback = _UNPREDICTED[layout.residue_numbers, context[0].astype(int)]
+    known = np.where(np.isnan(predictions), fallback, predictions)
+    log_odds = logit(np.clip(known, 1e-4, 1 - 1e-4))
+    for flags, weight in zip(context, CONTEXT_LOG_ODDS.values(), strict=True):
+        log_odds += flags * weight
+    return log_odds
 
-        proteins, table = sites.index.protein, sites.predictions
-        residues = pc.index_in(table["residue"], pc.cast(list(SITE_RESIDUES), "string")).to_numpy()
-        n_proteins = len(sites.mapping.proteome.proteins)
-        self._expected = np.bincount(
-            proteins * 3 + residues, numbers_of(table["probability"]), n_proteins * 3
-        ).reshape(-1, 3)
-        self._first_row = np.full(len(sites), -1)
-        self._first_row[sites.site[::-1]] = sites.row[::-1]
 
-    def residue_factors(self, confident: Indexes) -> Floats:
-        """By how much to multiply the odds of S, T and Y, given one file's confident peptide sites.
+def residue_factors(
+    searches: pl.Series, confident: pl.DataFrame, site_locations: pl.DataFrame, sites: pl.DataFrame
+) -> pl.DataFrame:
+    """RESIDUE_FACTORS, in the key's order, from each `search`'s confident peptide sites.
 
-        factor = observed sites / predicted sites in the same proteins, each shrunk to the usual.
-        """
-        confident = np.unique(confident)
-        confident = confident[self._first_row[confident] >= 0]
-        rows, first = np.unique(self._first_row[confident], return_index=True)
-        observed = np.bincount(self._sites.residue[confident[first]], minlength=3)
-        expected = self._expected[np.unique(self._sites.index.protein[rows])].sum(axis=0)
-        expected = expected * len(rows) / max(expected.sum(), 1e-12)
-        usual = _USUAL_SITES * _USUAL_SHARES
-        return (observed + usual) / (expected + usual / _USUAL_FACTORS)
+    factor = observed sites / predicted sites in the same proteins, each shrunk to the usual.
+    """
+    key = RESIDUE_FACTORS.key
+    first_locations = site_locations.unique(PEPTIDE_SITES.key, keep="first")
+    observed = confident.join(first_locations, PEPTIDE_SITES.key).unique(["search", *SITES.key])
+    by_protein = sites.group_by("protein_id", "residue").agg(pl.col("prediction").sum())
+    predicted = observed.select("search", "protein_id").unique().join(by_protein, "protein_id")
+    predicted = predicted.sort("protein_id").group_by(key).agg(pl.col("prediction").sum())
+    counts = (
+        searches.unique()
+        .to_frame("search")
+        .join(_USUAL, how="cross")
+        .join(observed.join(sites, SITES.key).group_by(key).len("n_observed"), key, "left")
+        .join(predicted, key, "left")
+        .fill_null(0)
+        .sort(key)
+    )
+    n_observed, prediction = pl.col("n_observed"), pl.col("prediction")
+    n_expected = (prediction * n_observed.sum() / prediction.sum().clip(1e-12)).over("search")
+    n_usual = _USUAL_SITES * pl.col("usual_share")
+    factor = (n_observed + n_usual) / (n_expected + n_usual / pl.col("usual_factor"))
+    return RESIDUE_FACTORS.of(counts.with_columns(factor=factor))

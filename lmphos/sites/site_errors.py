@@ -1,59 +1,73 @@
 """The chance that a site is false, and q-values from it. docs/methods/sites.md has the formulas."""
 
 import numpy as np
+import polars as pl
 
-from lmphos.columns.arrays import Floats, Indexes, min_by
+from lmphos.columns.arrays import Floats
+from lmphos.schemas.core import PEPTIDE_SITES, SITES
+from lmphos.sites.calls import IS_OBSERVED
+from lmphos.sites.identifications import PHOSPHOPEPTIDE
 
 # The share of a site's spectra that show a phosphate on it, and how common each share is.
 # A tenth or less is what misleading spectra give, so those shares count as a false site.
 _SHARES = np.array([0.0002, 0.03, 0.1, 0.3, 0.6, 0.9, 0.9998])
 _WEIGHTS = np.array([0.48, 0.015, 0.005, 0.03, 0.03, 0.04, 0.40])
 _IS_FALSE = _SHARES <= 0.1
-N_SHARES = len(_SHARES)
+_LOG_LIKELIHOODS = [f"log likelihood {number}" for number in range(len(_SHARES))]
 # A site may be at most this many times as doubtful as its q-value says.
 _LOCAL_CAP = 10
+_ROWS_AT_ONCE = 1_000_000
 
 
-def error_probabilities(q_values: Floats) -> Floats:
-    """Each PSM's chance of being wrong: the slope of wrong PSMs (q · n) against accepted ones (n).
+def site_errors(
+    psm_sites: pl.DataFrame, locations: pl.DataFrame, peptide_errors: pl.DataFrame
+) -> pl.DataFrame:
+    """`site_error` for the sites at which some PSM allows an estimate.
 
-    Neighbouring steps are pooled until the slope never falls.
+    `locations` are site locations with their `sequence_id`. Spectra with different numbers of
+    phosphates are weighed apart, since a site may be occupied only when its neighbour is. The best
+    of those estimates stands.
     """
-    from scipy.optimize import isotonic_regression
-
-    levels, step, sizes = np.unique(q_values, return_inverse=True, return_counts=True)
-    slopes = np.diff(levels * np.cumsum(sizes), prepend=0) / sizes
-    return isotonic_regression(slopes, weights=sizes).x.clip(0, 1)[step]
-
-
-def identification_errors(
-    peptide: Indexes, psm_errors: Floats, n_false: float, n_peptides: int
-) -> Floats:
-    """For each peptide, the chance that all its PSMs are wrong, given that of each PSM.
-
-    odds = scale · (the best PSM's odds + a floor) / PSMs³, with the scale at which the false
-    peptides hold the `n_false` wrong PSMs. True PSMs pile up on the same peptides as runs are
-    added, and wrong ones scatter, so a peptide seen once grows more doubtful.
-    """
-    counts = np.bincount(peptide, minlength=n_peptides)
-    errors = np.zeros(n_peptides)
-    if n_false > 0 and len(peptide):
-        seen = counts > 0
-        best = min_by(peptide, psm_errors, n_peptides)[seen].clip(max=0.9)
-        odds = (best / (1 - best) + 0.02 * n_false / len(peptide)) / counts[seen].astype(float) ** 3
-        low, high = -20.0, 60.0
-        for _ in range(30):
-            scale = (low + high) / 2
-            chance = odds / (odds + np.exp(-scale))
-            low, high = (scale, high) if chance @ counts[seen] < n_false else (low, scale)
-        errors[seen] = chance
-    return errors
+    pool = [*SITES.key, "n_phosphates"]
+    spectra = _spectra_of_peptide_sites(psm_sites).join(locations, PEPTIDE_SITES.key)
+    spectra = spectra.filter(pl.col("supports").any().over(SITES.key))
+    pools = spectra.group_by(pool).agg(pl.col(_LOG_LIKELIHOODS).sum(), pl.col("best").max())
+    place_errors = pools.select(pool).with_columns(
+        place_error=localization_errors(
+            pools.select(_LOG_LIKELIHOODS).to_numpy().T, pools["best"].to_numpy()
+        )
+    )
+    # Only a peptide that comes near the best localization may vouch for the identification.
+    is_rightly_placed = 1 - pl.col("place_error")
+    error = 1 - is_rightly_placed * (1 - pl.col("peptide_error"))
+    return (
+        spectra.filter("supports")
+        .drop(_LOG_LIKELIHOODS)
+        .join(place_errors, pool)
+        .filter(pl.col("best") >= is_rightly_placed / 2)
+        .join(peptide_errors, PHOSPHOPEPTIDE)
+        .group_by(SITES.key)
+        .agg(site_error=error.min())
+    )
 
 
-def add_spectra(log_likelihoods: Floats, columns: Indexes, probabilities: Floats) -> None:
-    """Add each spectrum to its site's column, which has a row for each share."""
-    for row, share in zip(log_likelihoods, _SHARES, strict=True):
-        np.add.at(row, columns, np.log(1 - share + (2 * share - 1) * probabilities))
+def _spectra_of_peptide_sites(psm_sites: pl.DataFrame) -> pl.DataFrame:
+    """For each peptide site and number of phosphates: what its spectra with probabilities show."""
+    given = pl.col("probability")
+    # What is left over for a site with no number may count against it, and never for it.
+    supports = IS_OBSERVED & (given.is_not_null() | pl.col("is_only_place"))
+    probability = pl.coalesce(given, "spectrum_probability")
+    log_likelihoods = {
+        name: (1 - share + (2 * share - 1) * probability).log().sum()
+        for name, share in zip(_LOG_LIKELIHOODS, _SHARES.tolist(), strict=True)
+    }
+    return (
+        psm_sites.lazy()
+        .filter("has_probability")
+        .group_by(*PEPTIDE_SITES.key, "n_phosphates")
+        .agg(**log_likelihoods, best=probability.max(), supports=supports.any())
+        .collect(engine="streaming")
+    )
 
 
 def localization_errors(log_likelihoods: Floats, best_probability: Floats) -> Floats:

@@ -1,29 +1,46 @@
-"""Groups of places that the evidence cannot tell apart."""
+"""Groups of sites that the evidence cannot tell apart."""
 
 import numpy as np
+import polars as pl
 
-from lmphos.columns.arrays import Flags, Indexes, min_by
+from lmphos.schemas.core import SITES
 
 
-def group_leaders(support: Indexes, row: Indexes, shared: Flags) -> Indexes:
-    """For each site, the site that leads its group; -1 for a site with no support.
+def group_sites(support: pl.DataFrame, ranked: pl.DataFrame) -> pl.DataFrame:
+    """The `ranked` sites, each with the `leader` of its group as a row number among them.
 
-    `support` and `row` pair a piece of evidence with each site that it supports. A site that is
-    not shared leads its own group, and a shared one joins it if such sites explain all of its
-    evidence. The remaining shared sites are grouped by the evidence that links them.
+    `support` pairs each `observation` with the sites that it supports. `ranked` has those sites,
+    the best leader first, and whether each is `shared`. A site that is not shared leads its own
+    group, and a shared one joins it if such sites explain all of its observations. The remaining
+    shared sites are grouped by the observations that link them.
     """
-    n_rows, n_supports = len(shared), int(support.max(initial=-1)) + 1
-    explained_by = min_by(support[~shared[row]], row[~shared[row]], n_supports)[support]
-    leader = min_by(row, np.where(shared[row], explained_by, row), n_rows)
+    ranked = ranked.with_row_index("rank")
+    links = support.join(ranked, SITES.key).select("observation", "rank", "shared")
+    explainer = pl.when(~pl.col("shared")).then("rank").min().over("observation")
+    links = links.with_columns(explainer=explainer).filter("shared")
+    explained = links.group_by("rank").agg(pl.col("explainer").min())
+    linked = _connected(links.filter(pl.col("explainer").is_null()))
+    return (
+        ranked.join(explained, "rank", "left", maintain_order="left")
+        .join(linked, "rank", "left", maintain_order="left")
+        .with_columns(leader=pl.coalesce("first_linked", "explainer", "rank"))
+        .drop("rank", "first_linked", "explainer")
+    )
 
-    unexplained = np.isnan(explained_by)
-    rows, nodes = np.unique(row[unexplained], return_inverse=True)
-    size = len(rows) + n_supports
-    if len(rows):
+
+def _connected(links: pl.DataFrame) -> pl.DataFrame:
+    """For each `rank`, the first of those that a chain of observations leads to."""
+    component = np.zeros(0, np.int32)
+    if len(links):
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
 
-        links = (np.ones(len(nodes), bool), (nodes, len(rows) + support[unexplained]))
-        component = connected_components(coo_array(links, (size, size)), directed=False)[1]
-        leader[rows] = min_by(component[: len(rows)], rows, size)[component[: len(rows)]]
-    return np.nan_to_num(leader, nan=-1).astype(np.int64)
+        sites = links["rank"].to_numpy()
+        observations = links["observation"].to_numpy() + sites.max() + 1
+        size = observations.max() + 1
+        graph = coo_array((np.ones(len(links), bool), (sites, observations)), (size, size))
+        component = connected_components(graph, directed=False)[1][sites]
+    first_linked = pl.col("rank").min().over("component")
+    return (
+        links.with_columns(component=component).select("rank", first_linked=first_linked).unique()
+    )

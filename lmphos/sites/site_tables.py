@@ -1,169 +1,177 @@
 """Where the rows of a table of sites lie in the FASTA."""
 
 from dataclasses import dataclass
-from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Flags, Indexes, any_by, encode, expand, flags_of, group
-from lmphos.columns.text import bytes_of
-from lmphos.peptides.mapping import Mapping, map_peptides
+from lmphos.columns.frames import is_among
+from lmphos.peptides.mapping import map_peptides
 from lmphos.proteins.accessions import NameIndex
 from lmphos.proteins.proteome import Proteome
-from lmphos.proteins.sites import IS_SITE
+from lmphos.proteins.sites import SiteLayout
+from lmphos.schemas.core import ID, SITE_ROW_LOCATIONS
 
 _FLANK = 7
 # Another isoform or release changes a window from some point on, and leaves one side of the site.
 _NEAREST, _FEWEST_EQUAL = 6, 4
+_ROW, _IN_PROTEIN = ["site_row_id"], ["site_row_id", "protein_id"]
+_LOCATION = SITE_ROW_LOCATIONS.key
 
 
 @dataclass(frozen=True)
-class PlacedSites:
-    rows: pa.Table  # `tables.results.SITE_ROWS`
-    # For each row
-    observation: Indexes  # equal for rows that give one peptide's site in several proteins
-    shared: Flags
-    renamed: Flags
-    contaminant: Flags
-    restated: Flags  # the FASTA has its peptide elsewhere in the protein than the file says
-    ambiguous: Flags  # its gene has several proteins, with different sites at that position
-    # For each place, sorted by row, with the file's leading protein first
-    row: Indexes
-    protein: Indexes
-    position: Indexes
+class SiteRows:
+    """`rows` is SITE_ROWS in its order, with `site_row_id`, `n_locations` and these columns.
 
-    @property
-    def mapped(self) -> Flags:
-        return np.bincount(self.row, minlength=len(self.rows)) > 0
+    - `sequence_id` and `offset` are equal in rows that give one peptide's site in several proteins.
+    - `shared`, `renamed` and `contaminant` are as for peptides.
+    - `restated`: the FASTA has its peptide elsewhere in the protein than the file says.
+    - `ambiguous`: its gene has several proteins, with different sites at that position.
+    """
 
+    table: pa.Table
+    rows: pl.DataFrame
+    locations: pl.DataFrame  # SITE_ROW_LOCATIONS
 
-class _Places(NamedTuple):
-    row: Indexes
-    protein: Indexes
-    position: Indexes
-
-    def where(self, chosen: np.ndarray) -> "_Places":
-        return _Places(*(part[chosen] for part in self))
-
-    def among(self, others: "_Places", n_parts: int = 3) -> Flags:
-        """By row, protein and position, or by the first of those."""
-        codes = group(*(np.r_[a, b] for a, b in zip(self[:n_parts], others, strict=False)))[0]
-        size = len(self.row)
-        return any_by(codes[size:], np.ones(len(codes) - size, bool), len(codes))[codes[:size]]
+    def located(self) -> pl.DataFrame:
+        rows = self.rows.drop("residue", "proteins", "positions")
+        return self.locations.join(rows, _ROW, maintain_order="left")
 
 
-def place_site_rows(rows: pa.Table, proteome: Proteome) -> PlacedSites:
+def place_site_rows(table: pa.Table, proteome: Proteome) -> SiteRows:
     """By its peptide or window where the FASTA has that, and otherwise by the stated position."""
-    size = len(rows)
-    has_peptide = flags_of(pc.and_(pc.is_valid(rows["peptide"]), pc.is_valid(rows["offset"])))
-    offsets = rows["offset"].fill_null(0).to_numpy().astype(np.int64)
-    mapping = map_peptides(rows, proteome)
-    found = _found_places(mapping, np.flatnonzero(has_peptide), offsets)
-    found = found.where(_is_site(found, rows, proteome))
-    named, name, is_gene = _stated_places(rows, proteome)
-    in_contaminant = proteome.is_contaminant[named.protein]
-
-    is_exact = named.among(found)
-    is_open = _is_site(named, rows, proteome) & ~in_contaminant & ~named.among(found, 2)
-    # A gene stands for each of its proteins, but a window that fits one of them settles it.
-    is_open &= ~(is_gene & any_by(name, named.among(found, 2), len(name))[name])
-    checked = np.flatnonzero(is_open & has_peptide[named.row])
-    is_open[checked] = _fits_nearby(named.where(checked), rows, proteome)
-    is_ambiguous = _is_ambiguous(named, name, is_open & is_gene, proteome)
-    stated = named.where(is_exact | (is_open & ~is_ambiguous))
-
-    # The peptide's other places stand in where the file's own position fails.
-    is_named = found.among(named, 2)
-    has_stated = np.bincount(stated.row, minlength=size) > 0
-    is_placed = any_by(found.row, is_named, size) | has_stated
-    by_gene = any_by(named.row, is_exact & is_gene, size)
-    is_own = is_named | ~(is_placed[found.row] & mapping.renamed[mapping.entry][found.row])
-    found = found.where(is_own & ~found.among(stated, 2) & ~by_gene[found.row])
-    places = _Places(*map(np.concatenate, zip(stated, found, strict=True)))
-    places = places.where(group(*places)[1])
-    places = places.where(np.argsort(places.row, kind="stable"))
-
-    n_places = np.bincount(places.row, minlength=size)
-    sequences = np.where(has_peptide, mapping.sequence[mapping.entry], -1 - np.arange(size))
-    return PlacedSites(
-        rows,
-        group(encode(sequences)[0], offsets)[0],
-        (n_places > 1) | (has_peptide & mapping.shared[mapping.entry]),
-        has_peptide & mapping.renamed[mapping.entry] & ~is_placed & (n_places > 0),
-        (n_places == 0)
-        & (mapping.contaminant[mapping.entry] | any_by(named.row, in_contaminant, size)),
-        is_placed & ~has_stated,
-        (n_places == 0) & any_by(named.row, is_ambiguous, size),
-        *places,
+    mapping = map_peptides(table, proteome)
+    of_peptide = mapping.of_rows("peptide_id", "sequence_id", "shared", "renamed", "contaminant")
+    rows = pl.DataFrame(table).with_row_index("site_row_id").with_columns(*of_peptide)
+    rows = rows.with_columns(
+        has_peptide=pl.col("peptide").is_not_null() & pl.col("offset").is_not_null()
     )
+    by_peptide = (
+        rows.filter("has_peptide")
+        .select("site_row_id", "peptide_id", "offset", "residue", "renamed")
+        .join(mapping.locations, "peptide_id", maintain_order="left_right")
+        .with_columns(position=pl.col("start") + pl.col("offset"))
+    )
+    by_peptide = by_peptide.filter(_is_site(by_peptide, proteome))
+    named = _judged(_named_locations(rows, proteome), by_peptide, proteome)
+    stated = named.filter(pl.col("is_exact") | (pl.col("fits") & ~pl.col("is_ambiguous")))
+
+    # The peptide's other locations stand in where the file's own position fails.
+    is_named = is_among(by_peptide, named, _IN_PROTEIN)
+    in_named_protein = pl.concat(
+        part.select(_ROW) for part in (stated, by_peptide.filter(is_named))
+    )
+    others = by_peptide.filter(
+        is_named | ~(is_among(by_peptide, in_named_protein, _ROW) & pl.col("renamed")),
+        ~is_among(by_peptide, stated, _IN_PROTEIN),
+        ~is_among(by_peptide, named.filter("is_exact", "is_gene"), _ROW),
+    )
+    locations = pl.concat(map(SITE_ROW_LOCATIONS.of, (stated, others)))
+    locations = locations.unique(maintain_order=True).sort(_ROW, maintain_order=True)
+
+    def has_row_in(part: pl.DataFrame) -> pl.Expr:
+        return pl.lit(is_among(rows, part, _ROW))
+
+    n_locations, has_peptide = pl.col("n_locations"), pl.col("has_peptide")
+    counts = np.bincount(locations["site_row_id"].to_numpy(), minlength=len(rows))
+    of_its_own = len(mapping.peptides) + pl.col("site_row_id")
+    rows = rows.with_columns(n_locations=counts).with_columns(
+        sequence_id=pl.when(has_peptide).then("sequence_id").otherwise(of_its_own),
+        shared=(n_locations > 1) | (has_peptide & pl.col("shared")),
+        renamed=has_peptide & pl.col("renamed") & ~has_row_in(in_named_protein) & (n_locations > 0),
+        contaminant=(n_locations == 0)
+        & (pl.col("contaminant") | has_row_in(named.filter("in_contaminant"))),
+        restated=has_row_in(in_named_protein) & ~has_row_in(stated),
+        ambiguous=(n_locations == 0) & has_row_in(named.filter("is_ambiguous")),
+    )
+    return SiteRows(table, rows.drop("peptide_id", "has_peptide"), locations)
 
 
-def _found_places(mapping: Mapping, rows: Indexes, offsets: Indexes) -> _Places:
-    pair, place = mapping.places_of(mapping.entry[rows])
-    return _Places(rows[pair], mapping.protein[place], mapping.start[place] + offsets[rows[pair]])
-
-
-def _stated_places(rows: pa.Table, proteome: Proteome) -> tuple[_Places, Indexes, Flags]:
-    """Each FASTA protein that a row names; which name of all that is; and whether a gene's."""
-    parallel = pc.equal(*(pc.list_value_length(rows[name]) for name in ("proteins", "positions")))
-    kept = np.flatnonzero(flags_of(parallel))
-    lists = rows.select(["proteins", "positions"]).take(kept)
-    row = kept[pc.list_parent_indices(lists["proteins"]).to_numpy()] if len(kept) else kept
-    codes, names = encode(pc.list_flatten(lists["proteins"]).fill_null(""))
-    index = NameIndex(proteome, ~proteome.is_decoy)
-    numbers = [index.find_one(name) for name in names.to_pylist()]
+def _named_locations(rows: pl.DataFrame, proteome: Proteome) -> pl.DataFrame:
+    """Each FASTA protein that a row names, at the row's position. `mention` numbers the names."""
+    named = (
+        rows.filter(pl.col("proteins").list.len() == pl.col("positions").list.len())
+        .select(
+            *_ROW,
+            "residue",
+            "has_peptide",
+            "peptide",
+            "offset",
+            name="proteins",
+            position="positions",
+        )
+        .explode("name", "position")
+        .with_row_index("mention")
+    )
+    index, names = NameIndex(proteome, ~proteome.is_decoy), named["name"].drop_nulls().unique()
+    numbers = [index.find_one(name) for name in names]
     records = [
-        index.find_gene(name) if number < 0 else [number]
-        for name, number in zip(names.to_pylist(), numbers, strict=True)
+        index.find_gene(name) if n < 0 else [n] for name, n in zip(names, numbers, strict=True)
     ]
-    counts = np.array(list(map(len, records)), np.int64)
-    name, record = expand((np.cumsum(counts) - counts)[codes], counts[codes])
-    protein = np.fromiter(chain.from_iterable(records), np.int64)[record]
-    position = pc.list_flatten(lists["positions"]).fill_null(0).to_numpy().astype(np.int64)
-    is_gene = (np.array(numbers, np.int64) < 0)[codes[name]]
-    return _Places(row[name], protein, position[name]), encode(name)[0], is_gene
-
-
-def _is_site(places: _Places, rows: pa.Table, proteome: Proteome) -> Flags:
-    """Whether the FASTA has an S, T or Y there, and the one that the row names, if any."""
-    proteins, codes = np.unique(places.protein, return_inverse=True)
-    text, starts = bytes_of(
-        pa.array([proteome.proteins[n].sequence for n in proteins], pa.string())
+    meanings = pl.DataFrame(
+        [names.to_list(), records, [number < 0 for number in numbers]],
+        {"name": pl.String, "protein_id": pl.List(ID), "is_gene": pl.Boolean},
+        orient="col",
     )
-    is_inside = (places.position >= 1) & (places.position <= np.diff(starts)[codes])
-    found = np.append(text, np.uint8(0))[
-        np.where(is_inside, starts[codes] + places.position - 1, -1)
+    meanings = meanings.explode("protein_id").drop_nulls()
+    return named.join(meanings, "name", maintain_order="left_right").with_columns(
+        pl.col("position").fill_null(0)
+    )
+
+
+def _judged(named: pl.DataFrame, by_peptide: pl.DataFrame, proteome: Proteome) -> pl.DataFrame:
+    """Whether the peptide lies exactly there, or else the position `fits` the FASTA."""
+    named = named.with_columns(
+        is_exact=is_among(named, by_peptide, _LOCATION),
+        holds_peptide=is_among(named, by_peptide, _IN_PROTEIN),
+        in_contaminant=pl.Series(proteome.is_contaminant)[named["protein_id"]],
+        is_site=_is_site(named, proteome),
+    )
+    # A gene stands for each of its proteins, but a window that fits one of them settles it.
+    holds_peptide, is_gene = pl.col("holds_peptide"), pl.col("is_gene")
+    is_settled = holds_peptide | (is_gene & holds_peptide.any().over("mention"))
+    named = named.with_columns(fits=pl.col("is_site") & ~pl.col("in_contaminant") & ~is_settled)
+    named = named.with_row_index()
+    checked = named.filter("fits", "has_peptide")
+    differing = checked.filter(~pl.Series(_fits_nearby(checked, proteome), dtype=pl.Boolean))
+    named = named.with_columns(pl.col("fits") & ~is_among(named, differing, ["index"]))
+
+    # Isoforms with the same residues around the position have one site there. Others do not.
+    rivals = named.filter("fits", is_gene).filter(pl.len().over("mention") > 1)
+    windows = [
+        proteome.proteins[protein].sequence[max(position - 1 - _FLANK, 0) : position + _FLANK]
+        for protein, position in rivals.select("protein_id", "position").rows()
     ]
-    residue, residues = encode(rows["residue"])
-    wanted = np.array([ord(r[0]) if r else 0 for r in residues.to_pylist()], np.int64)
-    wanted = wanted[residue[places.row]]
-    return IS_SITE[found] & ((wanted == 0) | (wanted == found))
+    rivals = rivals.with_columns(window=pl.Series(windows, dtype=pl.String))
+    ambiguous = rivals.filter(pl.col("window").n_unique().over("mention") > 1)
+    return named.with_columns(is_ambiguous=is_among(named, ambiguous, ["index"]))
 
 
-def _fits_nearby(places: _Places, rows: pa.Table, proteome: Proteome) -> list[bool]:
+def _is_site(locations: pl.DataFrame, proteome: Proteome) -> pl.Series:
+    """Whether the FASTA has an S, T or Y there, and the `residue` that the row names, if any."""
+    proteins, owners = np.unique(locations["protein_id"].to_numpy(), return_inverse=True)
+    layout = SiteLayout.of([proteome.proteins[number].sequence for number in proteins])
+    sites = layout.find(owners, locations["position"].to_numpy())
+    letters = pl.Series(np.append(layout.residues.view("S1"), b"-")[sites]).cast(pl.String)
+    stated = locations["residue"].fill_null("").str.head(1)
+    return pl.Series(sites >= 0) & ((stated == "") | (stated == letters))
+
+
+def _fits_nearby(locations: pl.DataFrame, proteome: Proteome) -> list[bool]:
     """Whether the row's peptide or window and the FASTA agree next to the site, on either side."""
-    written = rows.select(["peptide", "offset"]).take(places.row).to_pydict().values()
     fits = []
-    for protein, position, peptide, offset in zip(*places[1:], *written, strict=True):
+    for protein, position, peptide, offset in locations[
+        "protein_id", "position", "peptide", "offset"
+    ].rows():
         sequence = proteome.proteins[protein].sequence
         sides = (
-            (sequence[position:][:_NEAREST], peptide[offset:]),
-            (sequence[: position - 1][-_NEAREST:][::-1], peptide[: offset - 1][::-1]),
+            (sequence[position : position + _NEAREST], peptide[offset:]),
+            (
+                sequence[max(position - 1 - _NEAREST, 0) : position - 1][::-1],
+                peptide[: offset - 1][::-1],
+            ),
         )
         n_equal = (sum(map(str.__eq__, *(s.replace("I", "L") for s in side))) for side in sides)
         fits.append(max(n_equal) >= _FEWEST_EQUAL)
     return fits
-
-
-def _is_ambiguous(named: _Places, name: Indexes, fits: Flags, proteome: Proteome) -> Flags:
-    """Isoforms with the same residues around the position have one site there. Others do not."""
-    rivals = np.flatnonzero(fits & (np.bincount(name, fits)[name] > 1))
-    windows = [
-        proteome.proteins[protein].sequence[max(position - 1 - _FLANK, 0) : position + _FLANK]
-        for protein, position in zip(named.protein[rivals], named.position[rivals], strict=True)
-    ]
-    firsts = group(name[rivals], encode(pa.array(windows, pa.string()))[0])[1]
-    return fits & (np.bincount(name[rivals[firsts]], minlength=len(name))[name] > 1)

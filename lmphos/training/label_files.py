@@ -14,10 +14,10 @@ from lmphos.files.provenance import describe_input
 from lmphos.files.sheet import Sheet, column_key
 from lmphos.files.stored import TableSource, load_table, name_of, paths_among
 from lmphos.proteins.accessions import NameIndex
-from lmphos.proteins.census import check_records
 from lmphos.proteins.fasta import make_record
 from lmphos.proteins.protein import Protein
 from lmphos.proteins.proteome import FastaSource, Proteome, load_proteome
+from lmphos.proteins.record_checks import check_records
 from lmphos.readers.formats import is_own_table
 from lmphos.readers.site_tables import LOCALIZATION_TITLES
 from lmphos.training.label_rows import Row, label_proteins, protein_rows, site_rows, uniprot_rows

@@ -17,8 +17,7 @@ from lmphos.proteins.protein import Protein
 from lmphos.proteins.sites import SITE_RESIDUES
 from lmphos.readers.site_cells import one_letter, sites_in
 from lmphos.schemas.sites import MS_STATUSES, OBSERVED_STATUSES
-from lmphos.sites.calls import reaches
-from lmphos.sites.thresholds import CONFIDENT
+from lmphos.sites.thresholds import CONFIDENT, ROUNDING
 from lmphos.training.labels import SPLITS, LabelledProtein, site_targets
 
 _MODIFIED_RESIDUE = re.compile(r'MOD_RES (?P<place>[^;\s]+); /note="(?P<note>[^"]*)"')
@@ -86,7 +85,8 @@ def _evidence(rows: Rows) -> tuple[Flags, Flags]:
     """Which rows are of sure sites, and which of sites that MS may have seen."""
     if "msstatus" not in rows:
         probability = rows.fractions("probability")
-        return np.isnan(probability) | reaches(probability, CONFIDENT), np.ones(len(rows), bool)
+        is_sure = np.isnan(probability) | (probability >= CONFIDENT - ROUNDING)
+        return is_sure, np.ones(len(rows), bool)
     status = pc.utf8_lower(rows.text("msstatus"))
     is_known = pc.is_in(status, pa.array([*MS_STATUSES, None]))
     rows.refuse("msstatus", ~flags_of(is_known), f"one of {', '.join(MS_STATUSES)}")

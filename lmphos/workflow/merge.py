@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from lmphos.errors import InputError
 from lmphos.files.atomic import together
@@ -15,13 +14,16 @@ from lmphos.files.stored import PathLike, TableSource, paths_among
 from lmphos.files.writing import check_outputs, write_parts, write_table
 from lmphos.home import expanding_home
 from lmphos.proteins.proteome import FastaSource
-from lmphos.schemas.sites import EVIDENCE, OBSERVED_STATUSES
+from lmphos.schemas.sites import EVIDENCE
 from lmphos.searches.results import Results
 from lmphos.sites.annotation import annotate
+from lmphos.sites.evidence import evidence_parts
+from lmphos.sites.losses import check_fasta, warn_of_losses
 from lmphos.sites.mapped_results import MappedResults
 from lmphos.sites.merging import Merged
+from lmphos.sites.moves import log_moves
 from lmphos.sites.thresholds import CONFIDENT
-from lmphos.workflow.accounting import describe_results, log_summary, summarize, write_summary
+from lmphos.workflow.accounting import describe_results, log_summary, write_summary
 from lmphos.workflow.model_choice import ModelOptions
 from lmphos.workflow.prediction_source import PredictionSource
 from lmphos.workflow.read import ResultSources, cells_of, read_with_proteome
@@ -34,10 +36,7 @@ class Merge:
     merged: Merged
     results: Results  # with unmapped rows taken out of each file's accepted ones
     details: dict[str, Any]  # for the metadata of each output
-
-    @property
-    def sites(self) -> pa.Table:
-        return stamp(self.merged.sites, "sites", self.details)
+    sites: pa.Table
 
 
 def write_evidence(parts: Iterable[pa.Table], details: dict[str, Any], output: PathLike) -> None:
@@ -83,11 +82,11 @@ def merge(
 
     with together():
         if evidence is not None:
-            write_evidence(done.merged.evidence(), done.details, evidence)
+            write_evidence(evidence_parts(done.merged), done.details, evidence)
         if unmapped is not None:
             write_table(stamp(mapped.unmapped_rows(), "unmapped", done.details), unmapped)
         if annotated is not None:
-            table = annotate(own_table, done.merged.sites, done.merged.leading_sites())
+            table = annotate(own_table, done.sites, done.merged)
             write_table(stamp(table, "annotated", done.details), annotated)
         if summary is not None:
             write_summary(done.results, summary)
@@ -114,51 +113,29 @@ def _merge_mapped(
     options: dict[str, Any],
 ) -> Merge:
     results = mapped.results
-    merged = Merged(mapped, source.for_proteins, min_localization)
-    accounted = merged.results()
-    counts = _count_groups(merged.sites)
+    check_fasta(mapped)
+    merged = Merged.of(mapped, source.for_proteins(mapped.protein_names()), min_localization)
+    accounted, counts = merged.results(), merged.count_groups()
     details = source.provenance | {
         "options": {"fdr": results.fdr, "min_localization": min_localization, **options},
         "inputs": [*describe_results(results), source.proteome.origin, *source.inputs],
-        "summary": summarize(accounted),
+        "summary": accounted.summary.to_json(),
         "site_groups": counts,
     }
     log_summary(accounted)
-    mapped.warn_of_losses()
-    _log_moves(accounted)
+    warn_of_losses(mapped)
+    log_moves(accounted.files)
     log.info(
         "Sites in %s proteins, a shared group counted once: %s",
-        f"{pc.count_distinct(merged.sites['protein']).as_py():,}",
+        f"{merged.sites['protein_id'].n_unique():,}",
         ", ".join(f"{count:,} {status}" for status, count in counts.items()),
     )
-    return Merge(merged, accounted, details)
+    return Merge(merged, accounted, details, stamp(merged.table(), "sites", details))
 
 
 def check_min_localization(value: float) -> None:
     if not 0 < value <= 1:
         raise InputError(f"--min-localization is a probability above 0, such as 0.75; not {value}")
-
-
-def _count_groups(sites: pa.Table) -> dict[str, int]:
-    """Each site group counts once, under its best status."""
-    observed = sites.select(["ms_status", "site_group"]).drop_null()
-    seen: set[str] = set()
-    counts = {}
-    for status in OBSERVED_STATUSES:
-        groups = set(observed.filter(pc.field("ms_status") == status)["site_group"].to_pylist())
-        counts[status] = len(groups - seen)
-        seen |= groups
-    return counts
-
-
-def _log_moves(results: Results) -> None:
-    records = [f.details["localization"] for f in results.files if "localization" in f.details]
-    if n_moved := sum(record["moved_psms"] for record in records):
-        sides = (
-            ", ".join(f"{sum(r[side][residue] for r in records):,} {residue}" for residue in "STY")
-            for side in ("moved_from", "moved_to")
-        )
-        log.info("PSMs moved by a broken tie: %s (from %s; to %s)", f"{n_moved:,}", *sides)
 
 
 def _site_table(sources: ResultSources, format: str | None, results: Results) -> pa.Table:

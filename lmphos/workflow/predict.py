@@ -16,8 +16,8 @@ from lmphos.files.stored import PathLike, paths_among
 from lmphos.files.writing import check_outputs, write_parts, write_table
 from lmphos.home import expanding_home
 from lmphos.prediction.workload import Workload
-from lmphos.proteins.census import Census
 from lmphos.proteins.proteome import FastaSource, open_proteins
+from lmphos.proteins.record_checks import RecordChecks
 from lmphos.workflow.model_choice import ModelChoice, ModelOptions
 
 log = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ def _predicting(
     part, n_parts = _parse_shard(shard or "1/1")
     check_outputs(paths_among(fasta), [output])
     with open_proteins(fasta) as proteins:
-        chosen = _shard_of(proteins.census, part, n_parts)
+        chosen = _shard_of(proteins.checks, part, n_parts)
         choice = ModelChoice(proteins, **options)
         predictor = choice.predictor()
         details = predictor.provenance | {
@@ -73,7 +73,7 @@ def _predicting(
             "inputs": [proteins.origin],
         }
         schema = predictor.schema.with_metadata(metadata("predictions", details))
-        workload = Workload.of_records(proteins.census, chosen)
+        workload = Workload.of_records(proteins.checks, chosen)
         yield schema, _counted(predictor.parts(proteins.among(chosen), workload), int(chosen.sum()))
 
 
@@ -92,13 +92,13 @@ def _parse_shard(shard: str) -> tuple[int, int]:
     return int(found[1]), int(found[2])
 
 
-def _shard_of(census: Census, part: int, n_parts: int) -> Flags:
+def _shard_of(checks: RecordChecks, part: int, n_parts: int) -> Flags:
     """A record belongs to the part that holds its middle residue."""
     if n_parts == 1:
-        return census.kept
-    lengths = census.lengths * census.kept
+        return checks.kept
+    lengths = checks.lengths * checks.kept
     middles = np.cumsum(lengths, dtype=np.int64)
     total = int(middles[-1])
     middles -= (lengths + 1) // 2
     start, end = (-(-total * number // n_parts) for number in (part - 1, part))
-    return census.kept & (middles >= start) & (middles < end)
+    return checks.kept & (middles >= start) & (middles < end)

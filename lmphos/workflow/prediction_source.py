@@ -4,20 +4,15 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from lmphos.columns.arrays import flags_of, is_fraction
-from lmphos.columns.text import text_column
 from lmphos.errors import InputError
 from lmphos.files.provenance import describe_input, provenance_of
 from lmphos.files.stored import TableSource, as_list, load_table, name_of, paths_among
+from lmphos.prediction.lookup import rows_of
 from lmphos.prediction.models.catalog import find_model
-from lmphos.proteins.protein import Protein
 from lmphos.proteins.proteome import Proteome
-from lmphos.proteins.sites import SiteLayout
-from lmphos.schemas.predictions import PREDICTIONS, WINDOW_FLANK
+from lmphos.schemas.predictions import PREDICTIONS
 from lmphos.workflow.model_choice import ModelChoice, ModelOptions, check_model_options
 
 if TYPE_CHECKING:
@@ -64,7 +59,7 @@ class PredictionSource:
             tables = [self._rows] if self._rows is not None else []
             self._rows = pa.concat_tables([*tables, self._predictor.table(new)])
             self._predicted.update(protein.name for protein in new)
-        return _rows_of(self._rows, proteins)
+        return rows_of(self._rows, proteins)
 
     @cached_property
     def _predictor(self) -> "Predictor":
@@ -94,33 +89,3 @@ def _check_asked_model(made_by: dict[str, Any], options: ModelOptions) -> None:
     weights = made_by.get("weights_sha256")
     if model and weights and weights != find_model(model).card.weights_sha256:
         raise InputError(f"the predictions were made by {made_by['model']}, not by --model {model}")
-
-
-def _rows_of(rows: pa.Table, proteins: Sequence[Protein]) -> pa.Table:
-    """Finds each site of the proteins in `rows`, and checks that the sequence around it agrees."""
-    layout = SiteLayout.of([protein.sequence for protein in proteins], WINDOW_FLANK)
-    names = pa.array([protein.name for protein in proteins], pa.string())
-    owners = pc.index_in(rows["protein"], names).fill_null(-1).to_numpy().astype(np.int64)
-    candidates = np.flatnonzero(owners >= 0)
-    keys = owners[candidates] << 32 | rows["position"].fill_null(0).to_numpy()[candidates]
-    # A shard that was given twice does no harm: the first row of each site is taken.
-    keys, first = np.unique(keys, return_index=True)
-    found = rows.take(candidates[first])
-
-    wanted = layout.owners << 32 | layout.positions
-    if np.array_equal(keys, wanted):
-        same = flags_of(pc.equal(found["window"], text_column(layout.windows(WINDOW_FLANK))))
-        same = same & flags_of(pc.equal(found["residue"], text_column(layout.residues[:, None])))
-        faulty = layout.owners[~same]
-    else:
-        faulty = np.setxor1d(keys, wanted) >> 32
-    if len(faulty):
-        name, count = proteins[faulty[0]].name, len(np.unique(faulty))
-        cause = "do not match the sequence of" if faulty[0] in keys >> 32 else "lack"
-        raise InputError(
-            f"the predictions {cause} {name} ({count:,} such proteins in all): were they made "
-            "from another FASTA, or is a shard missing?"
-        )
-    if not is_fraction(found["probability"]).all():
-        raise InputError("the predictions hold a probability that is missing or outside 0 to 1")
-    return found

@@ -16,11 +16,12 @@ from lmphos.readers import formats
 from lmphos.readers.decoys import DecoyNames
 from lmphos.readers.inputs import open_inputs
 from lmphos.readers.results import Options, read_inputs
-from lmphos.searches.results import FileSummary, Results
+from lmphos.searches.outcomes import recount
+from lmphos.searches.results import Results
+from lmphos.searches.summaries import FileSummary
 from lmphos.workflow.accounting import (
     log_summary,
     psms_table,
-    recount,
     warn_of_unused_fdr,
     write_summary,
 )

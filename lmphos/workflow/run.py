@@ -14,11 +14,13 @@ from lmphos.files.stored import PathLike, TableSource, as_list, paths_among
 from lmphos.files.writing import check_outputs, write_table
 from lmphos.home import expanding_home
 from lmphos.proteins.proteome import FastaSource, load_proteome
+from lmphos.rescoring.searches import DEFAULT_SEED, rescore_results
 from lmphos.schemas.psms import PSMS
 from lmphos.schemas.site_rows import SITE_ROWS
 from lmphos.schemas.sites import without_evidence
 from lmphos.searches.psms import DEFAULT_FDR
 from lmphos.searches.results import Results
+from lmphos.sites.evidence import evidence_parts
 from lmphos.sites.thresholds import CONFIDENT
 from lmphos.workflow.accounting import psms_table, write_summary
 from lmphos.workflow.merge import check_min_localization, merge_results, write_evidence
@@ -27,7 +29,6 @@ from lmphos.workflow.prediction_source import PredictionSource
 from lmphos.workflow.prioritize import prioritize
 from lmphos.workflow.read import read_with_proteome
 from lmphos.workflow.report import report, report_outputs
-from lmphos.workflow.rescore import DEFAULT_SEED, rescore_results
 
 log = logging.getLogger(__name__)
 
@@ -76,11 +77,11 @@ def run(
         found = accounted = Results(PSMS.empty_table(), SITE_ROWS.empty_table(), [], DEFAULT_FDR)
         evidence: Iterable[pa.Table] = []
     else:
-        found = rescore_results(found, source, seed=seed)
+        found = rescore_results(found, proteome, source.for_proteins, seed)
         recorded = {**reading, "seed": seed, **options}
         done = merge_results(found, source, min_localization, recorded)
         sites, details, accounted = done.sites, done.details, done.results
-        evidence = done.merged.evidence()
+        evidence = evidence_parts(done.merged)
 
     psms = psms_table(found, _without_summary(details))
     with together():

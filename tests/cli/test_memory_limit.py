@@ -57,6 +57,7 @@ def inputs(tmp_path_factory, examples, motif_labels):
     folder = tmp_path_factory.mktemp("inputs")
     search, fasta = examples / "made_up_search.mzTab", examples / "proteins.fasta"
     lmphos.run([search], fasta=fasta, outdir=folder)
+    lmphos.predict(fasta, folder / "predictions.parquet")
     motif_labels().to_parquet(folder / "labels.parquet")
     tables = {name: folder / f"{name}.parquet" for name in ("predictions", "sites", "labels")}
     return {"search": search, "fasta": fasta, **tables}
@@ -88,6 +89,14 @@ def test_a_limit_that_is_not_reached_changes_nothing(tmp_path, inputs):
     done = limited(200_000, tmp_path, "-m", "lmphos", "read", inputs["search"], "-o", "out.parquet")
     assert done.returncode == 0, done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["out.parquet"]
+
+
+def test_a_small_merge_needs_little_address_space(tmp_path, inputs, monkeypatch):
+    for name in ("POLARS_MAX_THREADS", "OMP_NUM_THREADS"):
+        monkeypatch.setenv(name, "2")
+    files = inputs["search"], "--fasta", inputs["fasta"], "--predictions", inputs["predictions"]
+    done = limited(1400, tmp_path, "-m", "lmphos", "merge", *files, "-o", "out.parquet")
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize("ending", ["os.abort()", "threading.Event().wait()"])

@@ -29,7 +29,7 @@ def mapped(rows, fasta=FASTA):
 
 def places(peptide, *proteins, decoy=False):
     found = mapped([(peptide, proteins, decoy)])
-    return [(list(FASTA)[p], s + 1) for p, s in zip(found.protein, found.start, strict=True)]
+    return [(list(FASTA)[p], s + 1) for p, s in found.locations["protein_id", "start"].rows()]
 
 
 @pytest.mark.parametrize(
@@ -52,8 +52,8 @@ def test_leucine_for_isoleucine_a_clipped_methionine_and_a_repeat():
 
 def test_an_unknown_name_goes_to_every_target_and_is_marked():
     found = mapped([("YYK", ["IPI1"], False), ("YYR", ["P1"], False), ("YYR", ["P2"], False)])
-    assert found.mapped.tolist() == [False, True, True]
-    assert found.renamed.tolist() == [False, True, False]
+    assert found.peptides["n_locations"].to_list() == [0, 1, 1]
+    assert found.peptides["renamed"].to_list() == [False, True, False]
 
 
 def test_decoys_and_targets_never_cross():
@@ -66,7 +66,7 @@ def test_decoys_and_targets_never_cross():
 
 def test_a_peptide_of_a_contaminant_has_no_place():
     found = mapped([("FFSFFK", ["P9"], False)])
-    assert (found.mapped[0], found.contaminant[0]) == (False, True)
+    assert found.peptides["n_locations", "contaminant"].rows() == [(0, True)]
 
 
 def test_places_equal_a_plain_search(monkeypatch):
@@ -78,16 +78,16 @@ def test_places_equal_a_plain_search(monkeypatch):
         for _ in range(200)
     ]
     found = mapped(rows, fasta)
-    for (peptide, names, _), entry in zip(rows, found.entry, strict=True):
+    for (peptide, names, _), peptide_id in zip(rows, found.peptide_id, strict=True):
         pattern = f"(?={re.sub('[IL]', '[IL]', peptide)})"
         anywhere = [(n, m.start()) for n, s in fasta.items() for m in re.finditer(pattern, s)]
-        own = found.owner == entry
-        ours = [(f"p{p}", s) for p, s in zip(found.protein[own], found.start[own], strict=True)]
+        own = found.locations.filter(peptide_id=peptide_id)
+        ours = [(f"p{p}", s) for p, s in own["protein_id", "start"].rows()]
         assert ours == ([place for place in anywhere if place[0] in names] or anywhere)
-        assert found.shared[entry] == (len(anywhere) > 1)
+        assert found.peptides["shared"][peptide_id] == (len(anywhere) > 1)
 
 
 def test_too_many_places_are_refused(monkeypatch):
-    monkeypatch.setattr(module, "MAX_PLACES", 100)
+    monkeypatch.setattr(module, "MAX_LOCATIONS", 100)
     with pytest.raises(InputError, match="more than 100 places"):
         mapped([("SS", [], False)], {"a": "S" * 200})

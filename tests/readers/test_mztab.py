@@ -4,7 +4,7 @@ import pytest
 from pyteomics import mztab
 
 from lmphos.errors import InputError
-from lmphos.searches.psms import passes_localization_score
+from lmphos.sites.psm_sites import listed_sites
 
 METADATA = """MTD | mzTab-version | 1.0.0
 MTD | ms_run[1]-location | file://C:\\data\\run%201.mzML
@@ -79,6 +79,10 @@ def test_no_phosphate_is_lost_where_groups_overlap(read):
     assert len(found["candidates"][1]) == 4
 
 
+def passing(found):
+    return listed_sites(found.results.psms)["passes_score"].to_numpy()
+
+
 def test_a_bracketed_value_is_read_by_its_term(read):
     rate, percent = "MS:1002380, false localization rate", 'MS:1001971, "phosphoRS, sites"'
     terms = [term(0.0, rate), term(0.9, rate), term(0.2, percent), term(0.99, ", delta")]
@@ -86,16 +90,16 @@ def test_a_bracketed_value_is_read_by_its_term(read):
     assert found.probabilities == [{}, {}, {2: 0.002}, {}]
     assert found["localization_kind"] == ["flr", "flr", "probability", "score"]
     assert found["false_localization_rate"] == [0.0, 0.9, None, None]
-    assert passes_localization_score(found.results.psms).nonzero()[0].tolist() == [0]
+    assert passing(found).nonzero()[0].tolist() == [0]
 
 
 def test_ascores_localize_from_19(read):
     cells = [f"2{term(score, 'MS:1001985, Ascore')}-UNIMOD:21" for score in (0.99, 19, 18.9)]
     found = read(document(*cells))
     assert found.probabilities == [{}] * 3
-    assert passes_localization_score(found.results.psms).nonzero()[0].tolist() == [4]
+    assert passing(found).nonzero()[0].tolist() == [4]
     found = read(document("2-UNIMOD:21", option="opt_global_AScore_1", values=[25]))
-    assert passes_localization_score(found.results.psms).tolist() == [True, False, False, False]
+    assert passing(found).tolist() == [True, False, False, False]
 
 
 @pytest.mark.parametrize("cell", ["{1: 0.5, 2: 99.5, 4: 0}", "{2: 0.5, 3: 99.5, 5: 0}"])

@@ -1,6 +1,6 @@
 """A small made-up study whose every number is known."""
 
-from dataclasses import asdict
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pandas as pd
@@ -11,7 +11,7 @@ from lmphos.files.provenance import stamp
 from lmphos.schemas.candidates import CANDIDATE_COLUMNS
 from lmphos.schemas.psms import PSMS
 from lmphos.schemas.sites import SITES
-from lmphos.searches.results import FileSummary
+from lmphos.searches.summaries import FileSummary, Moves, Rescoring, Summary
 
 MARKUP = "</script><script>window.ran=1</script><img/src=x/onerror=window.ran=1>\"'<!--"
 PROTEINS = {
@@ -67,11 +67,9 @@ def psm_rows():
 @pytest.fixture(scope="session")
 def study():
     file = FileSummary(MARKUP, "abc", "mztab", "q-values", 2007, {"accepted": 3, "above_fdr": 2004})
-    file.details = {
-        "rescoring": {"applied": True, "phospho_before": 1, "phospho_after": 2},
-        "localization": {"moved_to": {"S": 0, "T": 2, "Y": 0}},
-    }
-    details = {"summary": {"files": [asdict(file)], "fdr": 0.01}, "model": MARKUP}
+    moves = Moves(2, {"S": 2, "T": 0, "Y": 0}, {"S": 0, "T": 2, "Y": 0}, {})
+    file = replace(file, rescoring=Rescoring(True, "", 1, 2), localization=moves)
+    details = {"summary": Summary(0.01, [file]).to_json(), "model": MARKUP}
     sites = pa.Table.from_pylist(list(site_rows()), SITES)
     rows, before = zip(*psm_rows(), strict=True)
     psms = pa.Table.from_pylist(list(rows), PSMS).append_column("q_value_before", [list(before)])

@@ -1,3 +1,6 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -7,7 +10,8 @@ from benchmarks.simulated_study import made_up_predictions, proforma
 from lmphos.errors import InputError
 from lmphos.peptides.mapping import map_peptides
 from lmphos.proteins.proteome import load_proteome
-from lmphos.sites.localization import localize, with_placements
+from lmphos.sites import localization
+from lmphos.sites.localization import with_placements
 from lmphos.workflow.read import read_results
 
 FASTA = {"p": "MKAAAMSASAASAK"}
@@ -19,10 +23,19 @@ def peptide(*probabilities):
 
 
 def inputs(peptidoforms, fasta=FASTA, prior=PRIOR, **columns):
-    psms = read_results(pd.DataFrame({"peptidoform": peptidoforms})).psms
+    results = read_results(pd.DataFrame({"peptidoform": peptidoforms}))
+    psms = results.psms
     for name, values in columns.items():
         psms = psms.set_column(psms.column_names.index(name), name, pa.array(values))
-    return psms, map_peptides(psms, load_proteome(fasta)), made_up_predictions(fasta, prior)
+    mapping = map_peptides(psms, load_proteome(fasta))
+    return replace(results, psms=psms), mapping, made_up_predictions(fasta, prior)
+
+
+def localize(*arguments):
+    """The columns of the PSM sites as arrays, and for each PSM whether it `moved`."""
+    sites = localization.localize(*arguments).psm_sites
+    moved = np.bincount(sites["psm_id"], sites["left"]) > 0
+    return SimpleNamespace(moved=moved, **{column.name: column.to_numpy() for column in sites})
 
 
 def test_the_prior_breaks_a_tie_and_the_engines_view_stays():
@@ -53,7 +66,7 @@ def test_posteriors_sum_to_the_phosphates_and_never_cross_the_confident_line():
     found = localize(*inputs([peptide(*row) for row in given], prior=[0.001, 0.999, 0.3]))
     posterior = found.posterior.reshape(-1, 3)
     assert posterior.sum(axis=1) == pytest.approx(np.repeat([1, 2], 300))
-    assert ((found.posterior >= 0.75) == (found.spectrum >= 0.75)).all()
+    assert ((found.posterior >= 0.75) == (found.spectrum_probability >= 0.75)).all()
     assert found.placed.reshape(-1, 3)[given >= 0.76].all()
     assert found.moved.sum() > 30
 

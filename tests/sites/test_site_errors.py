@@ -3,7 +3,8 @@ import pytest
 
 from benchmarks.simulated_study import Scenario
 from benchmarks.site_errors import error_rates
-from lmphos.sites.site_errors import error_probabilities, identification_errors, q_values
+from lmphos.sites.identifications import error_probabilities, identification_errors
+from lmphos.sites.site_errors import q_values
 
 
 @pytest.mark.parametrize("n_runs", [1, 6, 24])
@@ -14,9 +15,9 @@ def test_simulated_studies_hold_their_q_value(n_runs):
 
 
 def test_wrong_psms_fall_on_the_peptides_seen_once():
-    peptide = np.r_[np.repeat(np.arange(40), 24), np.arange(40, 60)]
-    errors = identification_errors(peptide, np.full(len(peptide), 0.01), 9.8, 60)
-    assert errors @ np.bincount(peptide) == pytest.approx(9.8)
+    n_psms = np.repeat([24.0, 1.0], [40, 20])
+    errors = identification_errors(n_psms, np.full(60, 0.01), 9.8)
+    assert errors @ n_psms == pytest.approx(9.8)
     assert errors[:40].max() < 0.001
     assert errors[40:].min() > 0.45
 

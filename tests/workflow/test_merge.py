@@ -9,7 +9,8 @@ from benchmarks.simulated_study import made_up_predictions
 from lmphos.errors import InputError, OutputError
 from lmphos.proteins.proteome import load_proteome
 from lmphos.schemas.sites import EVIDENCE, SITES
-from lmphos.sites import merging, peptide_sites
+from lmphos.sites import evidence as evidence_module
+from lmphos.sites import peptide_sites
 
 FASTA = {
     "A": "MKAASATAKGGSGGKDDSDTDKEESEETEKWWSWK",  # sites 5 7, 12, 18 20, 25 28, 33
@@ -102,8 +103,17 @@ def test_one_lucky_spectrum_is_no_proof_and_isomers_are():
     assert (isomers.site_error[[5, 7]] < 0.02).all()
 
 
+def test_an_unmodified_psm_changes_no_error_wherever_it_stands():
+    fasta = {"A": "MKAHSATAKGGSGGK"}
+    rows = ["AHSATAK", "AH[Phospho#g1(0.6)]S[#g1(0.4)]AT[#g1(0)]AK", "GGS[Phospho]GGK"]
+    errors = [merge(order, fasta).site_error for order in (rows, rows[::-1], rows[1:])]
+    assert errors[0]["A", 5] > 0.59
+    for others in errors[1:]:
+        pd.testing.assert_series_equal(errors[0], others)
+
+
 def test_a_peptide_of_5000_proteins(tmp_path, monkeypatch):
-    monkeypatch.setattr(merging, "_ROWS_AT_ONCE", 15_000)
+    monkeypatch.setattr(evidence_module, "_ROWS_AT_ONCE", 15_000)
     fasta = {f"p{n}": "M" * (1 + n % 9) + "KAASATAK" for n in range(5000)}
     sites = merge(
         ["AAS[Phospho#g1(0.9)]AT[#g1(0.1)]AK"] * 5, fasta, evidence=tmp_path / "e.parquet"
@@ -222,7 +232,7 @@ def test_rescued_sites_rest_on_rescued_psms_alone():
 
 
 def test_too_many_sites_over_all_places_are_refused(monkeypatch):
-    monkeypatch.setattr(peptide_sites, "MAX_PLACES", 50)
+    monkeypatch.setattr(peptide_sites, "MAX_LOCATIONS", 50)
     with pytest.raises(InputError, match="over 100 times"):
         merge(["S[Phospho]SSSSSSS"], {"A": "S" * 40})
 

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import lmphos
@@ -155,10 +156,9 @@ def test_scores_of_zero_rank_by_probability_and_equals_by_row():
     score, probability = np.random.default_rng(0).integers(5, size=(2, 500)) / 4
     for size in (0, 1, 500):
         expected = np.lexsort((-(probability * (score == 0))[:size], -score[:size]))
-        assert (
-            ranking._keys(score[:size], probability[:size], 5).argsort().tolist()
-            == expected.tolist()
-        )
+        merits = ranking._merits(pa.table({"score": score, "probability": probability})[:size])
+        ranked = ranking._best_first(merits.with_row_index(), None)
+        assert ranked["index"].to_list() == expected.tolist()
 
 
 def test_no_sites(sites):

@@ -16,7 +16,7 @@ from lmphos.schemas.predictions import WINDOW_FLANK
 
 
 @dataclass(frozen=True)
-class Landscape:
+class ProteinSites:
     """The arrays have an element for each site of `layout`, even one that the table lacks."""
 
     layout: SiteLayout
@@ -27,7 +27,7 @@ class Landscape:
     has_evidence: bool  # here or in the rest of the study
 
     @classmethod
-    def of(cls, sites: pa.Table, proteome: Proteome, evidence: bool) -> "Landscape":
+    def of(cls, sites: pa.Table, proteome: Proteome, evidence: bool) -> "ProteinSites":
         codes, names = encode(sites["protein"])
         proteins = [proteome.proteins[proteome.index[name]] for name in names.to_pylist()]
         layout = SiteLayout.of([protein.sequence for protein in proteins], WINDOW_FLANK)
@@ -109,16 +109,14 @@ def _evidence_of(sites: pa.Table | pa.RecordBatch) -> tuple[Floats, Floats]:
 
 def _find(sites: pa.Table, owners: Indexes, layout: SiteLayout) -> Indexes:
     """Each row's site in the layout, after a check that the table and the FASTA agree."""
-    keys = np.r_[layout.owners << 32 | layout.positions, 1 << 62]
-    wanted = owners << 32 | np.maximum(sites["position"].fill_null(0).to_numpy(), 0)
-    site = np.searchsorted(keys, wanted)
-    agrees = keys[site] == wanted
+    site = layout.find(owners, sites["position"].fill_null(0).to_numpy())
+    agrees = site >= 0
     if agrees.all():
         windows = text_column(layout.windows(WINDOW_FLANK)).take(site)
         agrees = flags_of(pc.equal(sites["window"], windows))
     for faulty, fault in [
         (~agrees, "does not match the FASTA: were the sites made from another one?"),
-        (np.bincount(site)[site] > 1, "has several rows; a site must have one"),
+        (np.bincount(site + 1)[site + 1] > 1, "has several rows; a site must have one"),
         (~is_fraction(sites["probability"]), "has no probability from 0 to 1"),
     ]:
         if faulty.any():

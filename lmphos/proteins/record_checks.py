@@ -16,7 +16,7 @@ from lmphos.proteins.protein import Protein
 
 
 @dataclass(frozen=True)
-class Census:
+class RecordChecks:
     """The arrays have an element for each record."""
 
     kept: Flags  # all but empty records and exact repeats
@@ -25,7 +25,7 @@ class Census:
     notes: Counter[str]  # whatever was dropped or changed
 
 
-def take_census(records: Callable[[], Iterable[Record]], name: str) -> Census:
+def check_every_record(records: Callable[[], Iterable[Record]], name: str) -> RecordChecks:
     names, sequences, sizes = array("q"), array("q"), array("i")
     n_with_stops = n_bases = n_dna_records = 0
     first_dna = ""
@@ -57,13 +57,13 @@ def take_census(records: Callable[[], Iterable[Record]], name: str) -> Census:
         "records that look like DNA, read as protein": n_dna_records,
     }
     kept[later] = False
-    return Census(kept, lengths, hashes, +Counter(notes))
+    return RecordChecks(kept, lengths, hashes, +Counter(notes))
 
 
 def check_records(records: Sequence[Record], name: str) -> tuple[list[Protein], Counter[str]]:
-    """The proteins of records that are in memory, and the census's notes."""
-    census = take_census(lambda: records, name)
-    return list(map(to_protein, compress(records, census.kept))), census.notes
+    """The proteins of records that are in memory, and the notes of the checks."""
+    checks = check_every_record(lambda: records, name)
+    return list(map(to_protein, compress(records, checks.kept))), checks.notes
 
 
 def equal_pairs(values: Indexes, among: Flags) -> tuple[Indexes, Indexes]:

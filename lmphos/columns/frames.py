@@ -1,0 +1,32 @@
+"""Between Arrow, in which tables are read and stored, and Polars, which joins and groups them."""
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from lmphos.columns.arrays import Indexes, encode
+
+
+def table_of(frame: pl.DataFrame, schema: pa.Schema) -> pa.Table:
+    return frame.select(schema.names).to_arrow().cast(schema)
+
+
+def categories(names: pa.Array | pa.ChunkedArray) -> pl.Series:
+    """For a column of few distinct names, none of them null."""
+    codes, distinct = encode(names)
+    return pl.Series(distinct).cast(pl.Enum(distinct.to_pylist()))[codes]
+
+
+def is_among(rows: pl.DataFrame, others: pl.DataFrame, on: list[str]) -> pl.Series:
+    """For each row, whether one of the others has its values in these columns."""
+    distinct = others.select(on).unique().with_columns(is_among=True)
+    return rows.join(distinct, on, "left", maintain_order="left")["is_among"].is_not_null()
+
+
+def group(*columns: NDArray | pl.Series) -> tuple[Indexes, Indexes]:
+    """A number for each row's combination of values, in order of appearance, and the first rows."""
+    keys = pl.DataFrame({str(number): column for number, column in enumerate(columns)})
+    firsts = keys.with_row_index().select(pl.col("index").first().over(keys.columns))["index"]
+    is_first = firsts.to_numpy() == np.arange(len(keys))
+    return (np.cumsum(is_first) - 1)[firsts.to_numpy()], np.flatnonzero(is_first)
