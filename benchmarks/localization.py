@@ -16,7 +16,7 @@ from benchmarks.measure import MS, print_table
 from benchmarks.simulated_study import proforma
 from lmphos.peptides.mapping import map_peptides
 from lmphos.proteins.sites import SiteLayout
-from lmphos.schemas.core import PEPTIDE_SITES
+from lmphos.schemas.core import PEPTIDE_SITES, PSM_SITES
 from lmphos.sites.localization import localize
 from lmphos.sites.placements import logit
 from lmphos.sites.priors import CONTEXT_LOG_ODDS, CONTEXT_PADDING, context_features
@@ -36,7 +36,7 @@ def localized(bench, results):
     layout = SiteLayout.of(mapping.peptides["peptide"].to_list(), CONTEXT_PADDING)
     context = dict(zip(CONTEXT_LOG_ODDS, context_features(layout), strict=True))
     peptide_sites = localization.site_map.peptide_sites.with_columns(**context)
-    sites = localization.psm_sites.join(peptide_sites, PEPTIDE_SITES.key, maintain_order="left")
+    sites = localization.psm_sites.join(peptide_sites, PEPTIDE_SITES.key).sort(PSM_SITES.key)
     mapped = mapping.of_rows("n_locations").to_series().to_numpy() > 0
     return sites.to_pandas(), mapped, mapped & bench.is_unseen(mapping)
 

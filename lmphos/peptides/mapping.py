@@ -121,7 +121,7 @@ def _locate(
 
 def _search(peptides: pl.DataFrame, proteome: Proteome, among: Flags) -> pl.DataFrame:
     """Every occurrence, as `sequence_id`, `protein_id` and `start`."""
-    peptides = peptides.filter(pl.col("sequence") != "")
+    peptides = peptides.filter(pl.col("sequence") != "").sort("sequence")  # it builds quicker
     sizes = peptides["sequence"].str.len_bytes().to_numpy()
     numbers = np.flatnonzero(among & bool(len(peptides)))
     sequences = [proteome.proteins[number].sequence for number in numbers]

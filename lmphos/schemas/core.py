@@ -27,12 +27,18 @@ class Table:
     def key(self) -> list[str]:
         return list(self.key_columns)
 
+    @property
+    def columns(self) -> Columns:
+        return self.key_columns | self.other_columns
+
     def of(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The declared columns of a frame, in their types. An Enum keeps its own categories."""
-        return frame.select(
-            pl.col(name) if kind is pl.Enum else pl.col(name).cast(kind)
-            for name, kind in (self.key_columns | self.other_columns).items()
-        )
+        kinds = {name: kind for name, kind in self.columns.items() if kind is not pl.Enum}
+        return frame.select(*self.columns).cast(pl.Schema(kinds))
+
+    def empty(self) -> pl.DataFrame:
+        kinds = {name: pl.Enum([]) if k is pl.Enum else k for name, k in self.columns.items()}
+        return pl.DataFrame(schema=kinds)
 
 
 # A sequence as a file writes it, with the proteins that the file names for it. In the key's order.
@@ -86,27 +92,33 @@ PSMS = Table(
         "run": pl.Enum,
         "retention_time": pl.Float64,
         "accepted": pl.Boolean,
+        "rescued": pl.Boolean,  # the engine's own ranking would have rejected it
         "peptide_id": ID,
         "sequence_id": ID,
         "n_sites": pl.UInt16,  # its rows in `psm_sites`; 0 for a peptide with no phosphate
         "n_phosphates": pl.UInt16,
         "has_other_places": pl.Boolean,  # the search allowed a phosphate on another of its residues
+        "has_score": pl.Boolean,  # it was localized by a score that is no probability
         "is_placement": pl.Boolean,  # its one probability is that of all its phosphates together
     },
 )
 
-# Each S, T and Y of each phosphorylated PSM, in the key's order.
+# Each S, T and Y of each phosphorylated PSM. A peptide's rows lie together, which makes grouping
+# them several times as quick.
 PSM_SITES = Table(
     "psm_sites",
     {"psm_id": ID, "offset": pl.UInt16},
     {
+        # Of its PSM
         "peptide_id": ID,
+        "run": pl.Enum,
         "n_phosphates": pl.UInt16,
+        "rescued": pl.Boolean,
+        "has_score": pl.Boolean,
         # What the engine and its localizer said
         "probability": pl.Float64,
         "assigned": pl.Boolean,
         "listed": pl.Boolean,  # the file counts it among the possible sites
-        "has_score": pl.Boolean,  # its PSM was localized by a score that is no probability
         "passes_score": pl.Boolean,
         "is_only_place": pl.Boolean,  # the sequence settles it, and no number speaks against it
         # What lmphos makes of it

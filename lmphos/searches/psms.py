@@ -1,6 +1,7 @@
 """What the steps ask of a PSM table."""
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -17,13 +18,15 @@ def count_phosphates(psms: pa.Table) -> NDArray[np.int32]:
 
 def spectrum_numbers(table: pa.Table, runs: Indexes | None = None) -> Indexes:
     """One number for each run and spectrum. A row that names none has a number to itself."""
+    runs = encode(table["run"])[0] if runs is None else runs
+    hashes = np.sort(pl.DataFrame({"run": runs, "spectrum": table["spectrum"]}).hash_rows())
+    if (hashes[1:] != hashes[:-1]).all():  # as in most files, and a quarter of the work
+        return np.arange(len(table))
     spectra, distinct = encode(table["spectrum"])
-    if len(distinct) == len(table):
-        return spectra
     if table["spectrum"].null_count:
         is_unnamed = flags_of(table["spectrum"].is_null())
         spectra = np.where(is_unnamed, len(distinct) + np.arange(len(table)), spectra)
-    return group(spectra, encode(table["run"])[0] if runs is None else runs)[0]
+    return group(spectra, runs)[0]
 
 
 def is_eligible(psms: pa.Table) -> Flags:

@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 
 from lmphos.columns.frames import table_of
-from lmphos.schemas.core import PEPTIDE_SITES, SITES
+from lmphos.schemas.core import PEPTIDE_SITES, PSM_SITES, SITES
 from lmphos.schemas.sites import EVIDENCE
 from lmphos.sites.calls import IS_LOCALIZED, IS_OBSERVED
 from lmphos.sites.merging import Merged
@@ -18,7 +18,8 @@ _ROWS_AT_ONCE = 1_000_000
 def evidence_parts(merged: Merged) -> Iterator[pa.Table]:
     """In parts: a peptide that thousands of proteins share has rows for each of them."""
     mapping, localization = merged.mapped.mapping, merged.localization
-    site_map, psm_sites = localization.site_map, localization.psm_sites
+    site_map, is_shown = localization.site_map, pl.col("listed") | (pl.col("posterior") > 1e-6)
+    psm_sites = localization.psm_sites
     names = pl.Series("protein", mapping.proteome.names)
 
     def named(rows: pl.DataFrame) -> pl.DataFrame:
@@ -35,10 +36,9 @@ def evidence_parts(merged: Merged) -> Iterator[pa.Table]:
         ["source", "source_row", "run", "spectrum", "peptide", "n_phosphates"]
     )
     for start, end in zip(cuts.tolist(), [*cuts[1:].tolist(), len(sizes)], strict=False):
-        first, last = psm_sites["psm_id"].search_sorted(pl.Series([start, end]), "left")
         rows = (
-            psm_sites[first:last]
-            .filter(pl.col("listed") | (pl.col("posterior") > 1e-6))
+            psm_sites.filter(pl.col("psm_id").is_between(start, end, "left"), is_shown)
+            .sort(PSM_SITES.key)
             .join(locations, PEPTIDE_SITES.key, maintain_order="left_right")
         )
         rows = rows.with_columns(

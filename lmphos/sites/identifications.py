@@ -5,7 +5,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Floats, flags_of
+from lmphos.columns.arrays import Floats
 from lmphos.searches.psms import TOOL_FDR
 from lmphos.searches.results import Results
 
@@ -40,14 +40,6 @@ def count_wrong_psms(accepted: Results, decoys: pa.Table) -> float:
     searches = searches.join(passing.group_by("search").len("n_decoys"), "search", "left")
     n_wrong = pl.max_horizontal(pl.col("worst") * pl.col("n_phospho"), "n_decoys")
     return float(searches.select(n_wrong.sort().sum()).item())
-
-
-def is_rescued(results: Results) -> pl.Series:
-    """For each accepted PSM, whether the engine's own ranking would have rejected it."""
-    psms = results.psms
-    if "q_value_before" not in psms.column_names:
-        return pl.repeat(False, len(psms), eager=True)
-    return pl.Series(flags_of(pc.greater(psms["q_value_before"], results.fdr)))
 
 
 def _confidence_of(results: Results) -> pl.DataFrame:

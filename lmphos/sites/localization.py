@@ -20,7 +20,8 @@ from lmphos.sites.psm_sites import psms_of, reported_psm_sites
 from lmphos.sites.thresholds import CONFIDENT
 
 COELUTION_SECONDS = 30
-_PSMS_AT_ONCE = 200_000
+_PSMS_AT_ONCE = 30_000
+_SHAPE = ["n_sites", "n_phosphates"]
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,17 @@ def localize(results: Results, mapping: Mapping, predictions: pa.Table) -> Local
     """
     site_map = SiteMap.of(mapping, predictions)
     psms = psms_of(results, mapping)
-    psm_sites = reported_psm_sites(results.psms, psms, site_map.peptide_sites)
+    # So that PSMs of one shape lie together, and among them those of one sequence.
+    by_shape = psms.filter(pl.col("n_sites") > 0).sort(*_SHAPE, "sequence_id", maintain_order=True)
+    psm_sites = reported_psm_sites(results.psms, by_shape, site_map.peptide_sites)
     factors = residue_factors(
-        psms["source"], _confident(psms, psm_sites), site_map.site_locations, site_map.sites
+        psms["source"], _confident(psm_sites), site_map.site_locations, site_map.sites
     )
-    columns = _weighed(psms, psm_sites, site_map.peptide_sites, factors)
-    return Localization(site_map, psms, PSM_SITES.of(psm_sites.with_columns(**columns)), factors)
+    parts = [
+        PSM_SITES.of(_weighed(*block, site_map.peptide_sites, factors))
+        for block in _blocks(by_shape, psm_sites)
+    ]
+    return Localization(site_map, psms, pl.concat(parts or [PSM_SITES.empty()]), factors)
 
 
 def with_placements(results: Results, mapping: Mapping, predictions: pa.Table) -> pa.Table:
@@ -61,57 +67,50 @@ def with_placements(results: Results, mapping: Mapping, predictions: pa.Table) -
     return with_columns(psms, rescored_peptidoform=placed, moved=moved, prior_peptidoform=chosen)
 
 
-def _confident(psms: pl.DataFrame, psm_sites: pl.DataFrame) -> pl.DataFrame:
+def _confident(psm_sites: pl.DataFrame) -> pl.DataFrame:
     """Each search's peptide sites that an accepted PSM is sure of."""
     is_sure = (
         pl.col("is_only_place") | pl.col("passes_score") | (pl.col("probability") >= CONFIDENT)
     )
-    sure = psm_sites.select("psm_id", *PEPTIDE_SITES.key, is_sure=is_sure).filter("is_sure")
-    sure = sure.with_columns(*psms.select("accepted", search="source")[sure["psm_id"]])
-    return sure.filter("accepted").select("search", *PEPTIDE_SITES.key).unique()
+    sure = psm_sites.lazy().filter("accepted", is_sure).select(*PEPTIDE_SITES.key, search="source")
+    return sure.unique().collect(engine="streaming")
+
+
+def _blocks(
+    psms: pl.DataFrame, psm_sites: pl.DataFrame
+) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """PSMs of one shape, and their sites. A sequence's PSMs are never parted."""
+    shapes = psms.select(pl.struct(_SHAPE).rle()).to_series().struct.field("len")
+    for size in shapes:
+        shape, psms = psms[:size], psms[size:]
+        while len(shape):
+            sequences = shape["sequence_id"]
+            end = sequences.search_sorted(sequences[:_PSMS_AT_ONCE][-1], "right")
+            n_rows = end * shape["n_sites"][0]
+            yield shape[:end], psm_sites[:n_rows]
+            shape, psm_sites = shape[end:], psm_sites[n_rows:]
 
 
 def _weighed(
     psms: pl.DataFrame, psm_sites: pl.DataFrame, peptide_sites: pl.DataFrame, factors: pl.DataFrame
-) -> dict[str, np.ndarray]:
-    """Takes each block's rows of the tables as matrices, and puts the answers in those rows."""
-    given = [psm_sites[name].to_numpy() for name in Reported._fields if name in psm_sites]
-    log_odds = peptide_sites["prior_log_odds"].to_numpy()
-    residues = peptide_sites["residue"].to_physical().to_numpy()
-    log_factors = factors["factor"].log().to_numpy().reshape(-1, len(RESIDUES))
-    searches = factors["search"].unique(maintain_order=True)
-    columns = {
-        name: np.empty(len(psm_sites), bool if kind == pl.Boolean else float)
-        for name, kind in PSM_SITES.other_columns.items()
-        if name not in psm_sites
-    }
-    n_sites = pl.col("n_sites").cast(pl.UInt32)
-    for block in _blocks(psms.with_columns(first_row=n_sites.cum_sum() - n_sites)):
-        steps = np.arange(block["n_sites"][0])[:, None]
-        rows = block["first_row"].to_numpy() + steps
-        in_peptide = peptide_sites["peptide_id"].search_sorted(block["peptide_id"], "left")
-        peptide_rows = in_peptide.to_numpy() + steps
-        search = (
-            searches.to_physical().search_sorted(block["source"].to_physical(), "left").to_numpy()
-        )
-        log_prior = log_odds[peptide_rows] + log_factors[search, residues[peptide_rows]]
-        of_psms = (block[name].to_numpy() for name in Reported._fields if name in block)
-        reported = Reported(*(column[rows] for column in given), *of_psms)
-        answers = weigh(reported, block["n_phosphates"][0], log_prior, partial(_coeluting, block))
-        for name, matrix in answers.items():
-            columns[name][rows] = matrix
-    return columns
+) -> pl.DataFrame:
+    """The sites of one block, with the columns that `weigh` gives."""
 
+    def matrix(column: pl.Series) -> np.ndarray:
+        return np.ascontiguousarray(column.to_numpy().reshape(len(psms), -1).T)
 
-def _blocks(psms: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """PSMs with equal numbers of sites and of phosphates. Those of one sequence stay together."""
-    part = pl.col("sequence_id") % (len(psms) // _PSMS_AT_ONCE + 1)
-    phosphorylated = psms.filter(pl.col("n_sites") > 0)
-    for _, shape in phosphorylated.group_by("n_sites", "n_phosphates"):
-        if len(shape) <= _PSMS_AT_ONCE:
-            yield shape
-        else:
-            yield from (block for _, block in shape.group_by(part))
+    reported = Reported._make(
+        psms[name].to_numpy() if name in psms else matrix(psm_sites[name])
+        for name in Reported._fields
+    )
+    firsts = peptide_sites["peptide_id"].search_sorted(psms["peptide_id"], "left").to_numpy()
+    own = peptide_sites[(firsts[:, None] + np.arange(psms["n_sites"][0])).ravel()]
+    # RESIDUE_FACTORS has S, T and Y for each search in turn.
+    by_search = factors["factor"].log().to_numpy().reshape(-1, len(RESIDUES))
+    searches, residues = psms["source"].to_physical().to_numpy(), own["residue"].to_physical()
+    log_prior = matrix(own["prior_log_odds"]) + by_search[searches, matrix(residues)]
+    answers = weigh(reported, psms["n_phosphates"][0], log_prior, partial(_coeluting, psms))
+    return psm_sites.rechunk().hstack([pl.Series(n, each.T.ravel()) for n, each in answers.items()])
 
 
 def _coeluting(psms: pl.DataFrame, spectrum: Floats, is_clear: Flags, is_tied: Flags) -> Floats:

@@ -24,6 +24,8 @@ _ACCESSION = re.compile(r"[|_]|\d{5}|^[A-Z]\d[A-Z0-9]{3}\d")
 def check_fasta(mapped: MappedResults) -> None:
     """Most of the distinct peptides or site rows must be in it."""
     rows = mapped.outcomes
+    if not rows.select(IS_UNMAPPED.any()).item():
+        return
     distinct = pl.concat(
         [
             rows.filter(~pl.col("is_site_row")).unique(["source", "sequence_id"], keep="first"),

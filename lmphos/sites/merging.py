@@ -31,10 +31,7 @@ class Merged:
         """`predictions` has the rows of `mapped.protein_names()`, in the FASTA's order."""
         accepted = mapped.accepted
         localization = localize(accepted, mapped.mapping, predictions)
-        psm_sites = localization.psm_sites.with_columns(
-            status=status_of_psm_site(min_localization),
-            rescued=identifications.is_rescued(accepted)[localization.psm_sites["psm_id"]],
-        )
+        psm_sites = localization.psm_sites.with_columns(status=status_of_psm_site(min_localization))
         psms = localization.psms.with_columns(error=identifications.psm_errors(accepted))
         localization = replace(localization, psms=psms, psm_sites=psm_sites)
         site_rows = mapped.site_rows.located().with_columns(
@@ -78,7 +75,7 @@ def _sites(
         locations.select(SITES.key).unique().with_columns(is_covered=True),
         tally.best_evidence(observations),
         tally.count_psms(psm_sites, locations),
-        tally.count_runs(psms, psm_sites, locations),
+        tally.count_runs(psm_sites, locations),
         _grouped(mapped, site_map.sites, tally.supporting(observations), errors),
     ]:
         sites = sites.join(part, SITES.key, "left", maintain_order="left")

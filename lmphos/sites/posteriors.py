@@ -57,9 +57,10 @@ def weigh(
         posterior[:, unscored] = _beside_engine(
             spectrum[:, unscored], log_prior[:, unscored], reported.passes_score[:, unscored], k
         )
-        last_in, first_out = _around_the_cut(spectrum, k)
-        is_clear = last_in >= CONFIDENT
-        tied = shows_alternatives & ~is_partial & ~is_clear & (first_out > _TIE_RATIO * last_in)
+        is_clear = (spectrum >= CONFIDENT).sum(axis=0) >= k
+        tied = shows_alternatives & ~is_partial & ~is_clear
+        last_in, first_out = _around_the_cut(spectrum[:, tied], k)
+        tied[tied] = first_out > _TIE_RATIO * last_in
         support = coeluting(spectrum, shows_alternatives & is_clear, tied)
         log_odds = log_prior[:, tied] + _COELUTION_LOG_ODDS * support
         posterior[:, tied] = _break_ties(spectrum[:, tied], log_odds, k)
@@ -88,8 +89,8 @@ def _completed(reported: Reported, k: int) -> Floats:
     missing = np.isnan(reported.probability)
     spectrum = np.where(missing, reported.assigned, np.clip(reported.probability, 0, 1))
     for open_sites in (missing & reported.listed, missing, np.True_):
-        room = (1 - spectrum) * open_sites
         lacking = np.maximum(k - spectrum.sum(axis=0), 0)
+        room = (1 - spectrum) * open_sites
         spectrum += room * np.minimum(lacking / np.maximum(room.sum(axis=0), 1e-300), 1)
     return spectrum * (k / np.maximum(spectrum.sum(axis=0), 1e-300))
 

@@ -66,7 +66,7 @@ def residue_factors(
     predicted = observed.select("search", "protein_id").unique().join(by_protein, "protein_id")
     predicted = predicted.sort("protein_id").group_by(key).agg(pl.col("prediction").sum())
     counts = (
-        searches.unique()
+        pl.Series(searches.dtype.categories, dtype=searches.dtype)  # type: ignore[attr-defined]
         .to_frame("search")
         .join(_USUAL, how="cross")
         .join(observed.join(sites, SITES.key).group_by(key).len("n_observed"), key, "left")

@@ -15,12 +15,25 @@ MAX_SITES = 500  # in one phosphopeptide
 # Other scores have no scale that holds across searches.
 MIN_ASCORE = 19.0  # 99% certainty, on a scale of -10 log10(p)
 MAX_FALSE_LOCALIZATION_RATE = 0.01
-_PSMS_AT_ONCE = 50_000
+_PSMS_AT_ONCE = 30_000
+_OF_PSM = (
+    "psm_id",
+    "peptide_id",
+    "search",
+    "source",
+    "run",
+    "n_phosphates",
+    "accepted",
+    "rescued",
+    "has_score",
+)
 
 
 def psms_of(results: Results, mapping: Mapping) -> pl.DataFrame:
     """PSMS, for results whose PSMs are the rows of the mapping."""
-    rows = results.psms
+    rows, kinds = results.psms, results.psms["localization_kind"]
+    is_number = pc.is_in(kinds, pa.array(["probability", "placement", "alternatives"]))
+    has_before = "q_value_before" in rows.column_names
     reported = pl.DataFrame(
         {
             "run": categories(pc.coalesce(rows["run"], rows["source"])),
@@ -29,7 +42,9 @@ def psms_of(results: Results, mapping: Mapping) -> pl.DataFrame:
             "n_phosphates": rows["n_phosphates"].fill_null(0),
             "n_listed": pc.list_value_length(rows["candidates"]).fill_null(0),
             "has_other_places": numbers_of(rows["n_other_places"]) > 0,
-            "is_placement": flags_of(pc.equal(rows["localization_kind"], "placement")),
+            "rescued": has_before and flags_of(pc.greater(rows["q_value_before"], results.fdr)),
+            "has_score": flags_of(pc.and_not(kinds.is_valid(), is_number)),
+            "is_placement": flags_of(pc.equal(kinds, "placement")),
         }
     )
     n_sites = pl.col("peptide").str.count_matches("[STY]").alias("n_sites")
@@ -52,54 +67,52 @@ def psms_of(results: Results, mapping: Mapping) -> pl.DataFrame:
 def reported_psm_sites(
     rows: pa.Table, psms: pl.DataFrame, peptide_sites: pl.DataFrame
 ) -> pl.DataFrame:
-    """Every S, T and Y of the phosphorylated PSMs, whether or not the file lists it."""
-    offsets = peptide_sites.group_by("peptide_id").agg("offset")
+    """Every S, T and Y of these PSMs, in their order, whether or not the file lists it."""
+    offsets = peptide_sites.group_by("peptide_id", maintain_order=True).agg("offset")
+    localizations = _localizations(rows).rechunk()
     is_full = (pl.col("n_sites") == pl.col("n_phosphates")) & ~pl.col("has_other_places")
+    is_unchallenged = pl.col("probability").is_null() & ~pl.col("fails_score")
 
-    def batch(start: int) -> pl.DataFrame:
-        own_rows = rows.slice(start, _PSMS_AT_ONCE)
-        kinds = own_rows["localization_kind"]
-        is_number = pc.is_in(kinds, pa.array(["probability", "placement", "alternatives"]))
-        every_site = (
-            psms.slice(start, _PSMS_AT_ONCE)
-            .with_columns(
-                is_full=is_full, has_score=flags_of(pc.and_not(kinds.is_valid(), is_number))
-            )
-            .filter(pl.col("n_sites") > 0)
-            .select("psm_id", "peptide_id", "n_phosphates", "is_full", "has_score")
-            .join(offsets, "peptide_id", maintain_order="left")
-            .explode("offset")
+    def sites_of(batch: pl.DataFrame) -> pl.DataFrame:
+        own = offsets["peptide_id"].search_sorted(batch["peptide_id"], "left")
+        every_site = batch.select(*_OF_PSM, offsets["offset"][own], is_full=is_full).explode(
+            "offset"
         )
-        listed = listed_sites(own_rows, start)
+        listed = _listed(localizations[batch["psm_id"]])
         sites = every_site.join(listed, PSM_SITES.key, "left", maintain_order="left")
         if len(sites) > len(every_site):
             psm_id = sites.filter(pl.struct(PSM_SITES.key).is_duplicated())["psm_id"][0]
             raise InputError(f"{_name(rows, psm_id)}: it lists a site twice")
         sites = sites.with_columns(pl.col(pl.Boolean).fill_null(False))
-        return sites.with_columns(
-            is_only_place=pl.col("is_full")
-            & pl.col("probability").is_null()
-            & ~pl.col("fails_score")
-        ).drop("is_full", "fails_score")
+        sites = sites.with_columns(is_only_place=pl.col("is_full") & is_unchallenged)
+        return sites.drop("is_full", "fails_score")
 
-    return pl.concat(map(batch, range(0, len(rows) or 1, _PSMS_AT_ONCE)), rechunk=False)
+    return pl.concat(map(sites_of, list(psms.iter_slices(_PSMS_AT_ONCE)) or [psms]), rechunk=False)
 
 
-def listed_sites(rows: pa.Table, first_psm_id: int = 0) -> pl.DataFrame:
+def listed_sites(rows: pa.Table) -> pl.DataFrame:
     """The `candidates` of a PSM table, each with the verdict of any score that it has."""
-    psms = {
+    return _listed(_localizations(rows))
+
+
+def _localizations(rows: pa.Table) -> pl.DataFrame:
+    columns = {
         "candidates": rows["candidates"],
         "rate": rows["false_localization_rate"],
         "is_ascore": pc.equal(rows["localization_kind"], "ascore"),
     }
-    sites = pl.DataFrame(psms).with_row_index("psm_id", first_psm_id).explode("candidates")
+    return pl.DataFrame(columns).with_row_index("psm_id")
+
+
+def _listed(localizations: pl.DataFrame) -> pl.DataFrame:
     ascore = pl.when("is_ascore").then(pl.col("score").fill_nan(None))
     rate, assigned = pl.col("rate").fill_nan(None), pl.col("assigned")
     passes = assigned & ((ascore >= MIN_ASCORE) | (rate <= MAX_FALSE_LOCALIZATION_RATE))
     # An Ascore below 0 is none.
     fails = ascore.is_between(0, MIN_ASCORE, "left") | (rate > MAX_FALSE_LOCALIZATION_RATE)
     return (
-        sites.unnest("candidates")
+        localizations.explode("candidates")
+        .unnest("candidates")
         .drop_nulls("offset")
         .select(
             "psm_id",

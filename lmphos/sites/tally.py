@@ -94,10 +94,7 @@ def count_psms(psm_sites: pl.DataFrame, locations: pl.DataFrame) -> pl.DataFrame
     return both.group_by(SITES.key).agg(counts.sum()).collect(engine="streaming")
 
 
-def count_runs(
-    psms: pl.DataFrame, psm_sites: pl.DataFrame, locations: pl.DataFrame
-) -> pl.DataFrame:
-    assigned = psm_sites.select("psm_id", *PEPTIDE_SITES.key, "assigned").filter("assigned")
-    runs = assigned.select(PEPTIDE_SITES.key).with_columns(psms["run"][assigned["psm_id"]]).unique()
-    located = runs.join(locations.select(*PEPTIDE_SITES.key, *SITES.key), PEPTIDE_SITES.key)
-    return located.group_by(SITES.key).agg(n_runs=pl.col("run").n_unique())
+def count_runs(psm_sites: pl.DataFrame, locations: pl.DataFrame) -> pl.DataFrame:
+    runs = psm_sites.lazy().filter("assigned").select(*PEPTIDE_SITES.key, "run").unique()
+    located = runs.join(locations.lazy(), PEPTIDE_SITES.key).select(*SITES.key, "run").unique()
+    return located.group_by(SITES.key).len("n_runs").collect(engine="streaming")
