@@ -36,7 +36,9 @@ def localized(bench, results):
     layout = SiteLayout.of(mapping.peptides["peptide"].to_list(), CONTEXT_PADDING)
     context = dict(zip(CONTEXT_LOG_ODDS, context_features(layout), strict=True))
     peptide_sites = localization.site_map.peptide_sites.with_columns(**context)
-    sites = localization.psm_sites.join(peptide_sites, PEPTIDE_SITES.key).sort(PSM_SITES.key)
+    sites = (
+        localization.psm_sites.collect().join(peptide_sites, PEPTIDE_SITES.key).sort(PSM_SITES.key)
+    )
     mapped = mapping.of_rows("n_locations").to_series().to_numpy() > 0
     return sites.to_pandas(), mapped, mapped & bench.is_unseen(mapping)
 

@@ -12,6 +12,11 @@ def table_of(frame: pl.DataFrame, schema: pa.Schema) -> pa.Table:
     return frame.select(schema.names).to_arrow().cast(schema)
 
 
+def collect(query: pl.LazyFrame) -> pl.DataFrame:
+    """In small pieces, which halves the time, and keeps only the order that is asked for."""
+    return query.collect(engine="streaming")
+
+
 def categories(names: pa.Array | pa.ChunkedArray) -> pl.Series:
     """For a column of few distinct names, none of them null."""
     codes, distinct = encode(names)
@@ -26,7 +31,9 @@ def is_among(rows: pl.DataFrame, others: pl.DataFrame, on: list[str]) -> pl.Seri
 
 def group(*columns: NDArray | pl.Series) -> tuple[Indexes, Indexes]:
     """A number for each row's combination of values, in order of appearance, and the first rows."""
-    keys = pl.DataFrame({str(number): column for number, column in enumerate(columns)})
+    # A column with one value throughout, as is common, would only slow the grouping.
+    varied = [c for c in columns if not (isinstance(c, np.ndarray) and (c == c[:1]).all())]
+    keys = pl.DataFrame({str(n): column for n, column in enumerate(varied or columns[:1])})
     firsts = keys.with_row_index().select(pl.col("index").first().over(keys.columns))["index"]
-    is_first = firsts.to_numpy() == np.arange(len(keys))
+    is_first = firsts.to_numpy() == np.arange(len(keys), dtype=np.uint32)
     return (np.cumsum(is_first) - 1)[firsts.to_numpy()], np.flatnonzero(is_first)

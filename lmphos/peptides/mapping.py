@@ -1,5 +1,6 @@
 """From peptides, and the proteins that a file names for them, to locations in the FASTA."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
@@ -7,9 +8,9 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
-from ahocorasick_rs import AhoCorasick, Implementation
+from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from lmphos.columns.arrays import Flags, encode, flags_of
+from lmphos.columns.arrays import Flags, Indexes, encode, flags_of
 from lmphos.columns.frames import group
 from lmphos.errors import InputError
 from lmphos.proteins.accessions import NameIndex
@@ -18,6 +19,7 @@ from lmphos.schemas.core import ID, PEPTIDE_LOCATIONS, PEPTIDES
 
 MAX_LOCATIONS = 20_000_000
 _MATCHES_AT_ONCE = 2_000_000
+_PEPTIDES_AT_ONCE, _MOST_AUTOMATA = 15_000, 30
 _SAME_MASS = str.maketrans("IJ", "LL")
 
 
@@ -81,7 +83,7 @@ def _distinct_peptides(rows: pa.Table) -> tuple[pl.Series, pl.DataFrame]:
     text_codes, texts = encode(rows["peptide"].fill_null(""))
     list_codes, name_lists = encode(pc.binary_join(rows["proteins"], "\t").fill_null(""))
     is_decoy = flags_of(rows["is_decoy"])
-    peptide_id, firsts = group(text_codes, list_codes, is_decoy)
+    peptide_id, firsts = group(text_codes.astype(np.int32), list_codes.astype(np.int32), is_decoy)
     texts = texts.take(text_codes[firsts])
     sequences = pc.replace_substring_regex(texts, "[IJ]", "L")
     peptides = {
@@ -121,28 +123,16 @@ def _locate(
 
 def _search(peptides: pl.DataFrame, proteome: Proteome, among: Flags) -> pl.DataFrame:
     """Every occurrence, as `sequence_id`, `protein_id` and `start`."""
-    peptides = peptides.filter(pl.col("sequence") != "").sort("sequence")  # it builds quicker
-    sizes = peptides["sequence"].str.len_bytes().to_numpy()
+    peptides = peptides.filter(pl.col("sequence") != "").sort("sequence")
     numbers = np.flatnonzero(among & bool(len(peptides)))
     sequences = [proteome.proteins[number].sequence for number in numbers]
     lengths = np.fromiter(map(len, sequences), np.int64, len(sequences)) + 1
     starts = np.cumsum(lengths) - lengths
-    automaton = AhoCorasick(
-        peptides["sequence"].to_list(),
-        store_patterns=False,
-        implementation=Implementation.ContiguousNFA,
-    )
-    # In parts, since each occurrence is a Python object until it reaches an array. At most one
-    # peptide of each length starts at a residue.
-    text = " ".join(sequences).translate(_SAME_MASS)
+    text = " ".join(sequences).translate(_SAME_MASS).encode()
     parts, n_found = [np.empty((0, 2), np.int64)], 0
-    step = _MATCHES_AT_ONCE // (len(np.unique(sizes)) + 1)
-    for first in range(0, len(text), step):
-        part = text[first : first + step + int(sizes.max())]
-        matches = automaton.find_matches_as_indexes(part, overlapping=True)
-        triples = np.fromiter(chain.from_iterable(matches), np.int64).reshape(-1, 3)
-        parts.append(triples[triples[:, 1] < step, :2] + np.array([0, first], np.int64))
-        _check_size(n_found := n_found + len(parts[-1]))
+    for part in _matches(peptides["sequence"].cast(pl.Binary).to_list(), text):
+        parts.append(part)
+        _check_size(n_found := n_found + len(part))
     peptide, offset = np.vstack(parts).T
     holder = np.searchsorted(starts, offset, "right") - 1
     return pl.DataFrame(
@@ -152,6 +142,27 @@ def _search(peptides: pl.DataFrame, proteome: Proteome, among: Flags) -> pl.Data
             "start": (offset - starts[holder]).astype(np.int32),
         }
     )
+
+
+def _matches(peptides: list[bytes], text: bytes) -> Iterator[Indexes]:
+    """Rows of a peptide's number and an offset at which the text has it.
+
+    Automata of a few thousand sorted peptides fit the processor's cache, and together take a third
+    of the time of one for all.
+    """
+    size = max(_PEPTIDES_AT_ONCE, len(peptides) // _MOST_AUTOMATA)
+    for first in range(0, len(peptides), size):
+        own = peptides[first : first + size]
+        automaton = BytesAhoCorasick(own, implementation=Implementation.ContiguousNFA)
+        # In parts, since each match is a Python object until it reaches an array. At most one
+        # peptide of each length starts at a residue.
+        lengths = set(map(len, own))
+        step, longest = _MATCHES_AT_ONCE // (len(lengths) + 1), max(lengths)
+        for start in range(0, len(text), step):
+            part = text[start : start + step + longest]
+            matches = automaton.find_matches_as_indexes(part, overlapping=True)
+            triples = np.fromiter(chain.from_iterable(matches), np.int64).reshape(-1, 3)
+            yield triples[triples[:, 1] < step, :2] + np.array([first, start], np.int64)
 
 
 def _check_size(n_locations: int) -> None:

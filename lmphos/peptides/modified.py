@@ -112,6 +112,8 @@ class Peptides:
         text, offsets = self.text_and_offsets
         lengths = self.lengths[rows]
         is_inside = (positions >= 1) & (positions <= lengths)
+        if is_inside.all():
+            return text[offsets[rows] + positions - 1]
         residues = np.full(len(rows), ord("?"), np.uint8)
         residues[is_inside] = text[(offsets[rows] + positions - 1)[is_inside]]
         residues[positions == 0] = ord("n")

@@ -70,6 +70,8 @@ def with_phosphates_at(
 
 def write_proforma(peptides: Peptides) -> pa.Array:
     """The marks must be in order. Each sequence is cut after them, and joined with their tags."""
+    if peptides.as_written is not None and not peptides.as_written.null_count:
+        return peptides.as_written
     text, offsets = peptides.text_and_offsets
     marks, size = peptides.marks, len(peptides.marks.rows)
     lengths = peptides.lengths[marks.rows]

@@ -114,17 +114,15 @@ PSM_SITES = Table(
         "run": pl.Enum,
         "n_phosphates": pl.UInt16,
         "rescued": pl.Boolean,
-        "has_score": pl.Boolean,
         # What the engine and its localizer said
         "probability": pl.Float64,
         "assigned": pl.Boolean,
         "listed": pl.Boolean,  # the file counts it among the possible sites
-        "passes_score": pl.Boolean,
         "is_only_place": pl.Boolean,  # the sequence settles it, and no number speaks against it
         # What lmphos makes of it
         "spectrum_probability": pl.Float64,  # completed, so that a PSM's sum is its phosphates
         "has_probability": pl.Boolean,  # that number is given, or follows from those that are
-        "is_plausible": pl.Boolean,  # it is above a localizer's noise
+        "status": STATUS,
         "posterior": pl.Float64,
         "placed": pl.Boolean,
         "prior_choice": pl.Boolean,

@@ -46,5 +46,7 @@ class Results:
         return self.origins(rows)["search"].to_physical().to_numpy().astype(np.int64)
 
     def file_numbers(self, rows: pa.Table) -> Indexes:
+        if len(self.files) == 1:
+            return np.zeros(len(rows), np.int64)
         sources = pa.array([file.source for file in self.files], pa.string())
         return pc.index_in(rows["source"], sources).to_numpy().astype(np.int64)

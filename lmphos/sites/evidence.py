@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from lmphos.columns.frames import table_of
+from lmphos.columns.frames import collect, table_of
 from lmphos.schemas.core import PEPTIDE_SITES, PSM_SITES, SITES
 from lmphos.schemas.sites import EVIDENCE
 from lmphos.sites.calls import IS_LOCALIZED, IS_OBSERVED
@@ -28,18 +28,19 @@ def evidence_parts(merged: Merged) -> Iterator[pa.Table]:
         return rows.with_columns(names[rows["protein_id"]])
 
     locations = named(site_map.site_locations)
-    locations = locations.with_columns(mapping.peptides["shared"][locations["peptide_id"]])
+    locations = locations.with_columns(
+        *mapping.peptides["peptide", "shared"][locations["peptide_id"]]
+    )
     n_locations = mapping.of_rows("n_locations").to_series().cast(pl.Int64)
     sizes = (n_locations * localization.psms["n_sites"]).to_numpy()
     cuts = np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // _ROWS_AT_ONCE, prepend=-1))
     psms = merged.mapped.accepted.psms.select(
-        ["source", "source_row", "run", "spectrum", "peptide", "n_phosphates"]
+        ["source", "source_row", "run", "spectrum", "n_phosphates"]
     )
     for start, end in zip(cuts.tolist(), [*cuts[1:].tolist(), len(sizes)], strict=False):
-        rows = (
-            psm_sites.filter(pl.col("psm_id").is_between(start, end, "left"), is_shown)
-            .sort(PSM_SITES.key)
-            .join(locations, PEPTIDE_SITES.key, maintain_order="left_right")
+        rows = collect(psm_sites.filter(pl.col("psm_id").is_between(start, end, "left"), is_shown))
+        rows = rows.sort(PSM_SITES.key).join(
+            locations, PEPTIDE_SITES.key, maintain_order="left_right"
         )
         rows = rows.with_columns(
             *pl.DataFrame(psms[start:end])[rows["psm_id"] - start],

@@ -5,7 +5,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Floats
+from lmphos.columns.arrays import Floats, encode
+from lmphos.columns.frames import collect
 from lmphos.searches.psms import TOOL_FDR
 from lmphos.searches.results import Results
 
@@ -63,16 +64,18 @@ def error_probabilities(q_values: Floats) -> Floats:
     """
     from scipy.optimize import isotonic_regression
 
-    levels, sizes = np.unique(q_values, return_counts=True)
+    codes, distinct = encode(q_values)
+    order = np.argsort(distinct.to_numpy())
+    levels, sizes = distinct.to_numpy()[order], np.bincount(codes)[order]
     slopes = np.diff(levels * np.cumsum(sizes), prepend=0) / sizes
-    errors = isotonic_regression(slopes, weights=sizes).x.clip(0, 1)
-    return errors[np.searchsorted(levels, q_values)]
+    return isotonic_regression(slopes, weights=sizes).x.clip(0, 1)[np.argsort(order)][codes]
 
 
 def peptide_errors(psms: pl.DataFrame, n_wrong: float) -> pl.DataFrame:
     """For each PHOSPHOPEPTIDE, the chance that all its PSMs are wrong, given each one's `error`."""
-    peptides = psms.group_by(PHOSPHOPEPTIDE).agg(n_psms=pl.len(), best=pl.col("error").min())
-    peptides = peptides.sort("n_psms", "best")
+    by_peptide = psms.lazy().filter(pl.col("n_sites") > 0).group_by(PHOSPHOPEPTIDE)
+    peptides = collect(by_peptide.agg(n_psms=pl.len(), best=pl.col("error").min()))
+    peptides = peptides.sort("n_psms", "best")  # sums then come out the same in any order
     n_psms, best = (peptides[name].cast(pl.Float64).to_numpy() for name in ("n_psms", "best"))
     return peptides.select(PHOSPHOPEPTIDE).with_columns(
         peptide_error=identification_errors(n_psms, best, n_wrong)

@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from lmphos.columns.arrays import Flags, Floats, with_columns
+from lmphos.columns.frames import collect
 from lmphos.peptides.mapping import Mapping
 from lmphos.peptides.proforma import with_phosphates_at
 from lmphos.schemas.core import PEPTIDE_SITES, PSM_SITES, RESIDUES
 from lmphos.searches.results import Results
+from lmphos.sites.calls import status_of_psm_site
 from lmphos.sites.peptide_sites import SiteMap
 from lmphos.sites.posteriors import Reported, weigh
 from lmphos.sites.priors import residue_factors
@@ -28,11 +31,13 @@ _SHAPE = ["n_sites", "n_phosphates"]
 class Localization:
     site_map: SiteMap
     psms: pl.DataFrame  # PSMS
-    psm_sites: pl.DataFrame  # PSM_SITES
+    psm_sites: pl.LazyFrame  # PSM_SITES; lazy, since an eager step would copy its many parts
     residue_factors: pl.DataFrame  # RESIDUE_FACTORS
 
 
-def localize(results: Results, mapping: Mapping, predictions: pa.Table) -> Localization:
+def localize(
+    results: Results, mapping: Mapping, predictions: pa.Table, min_localization: float = CONFIDENT
+) -> Localization:
     """Posteriors for every PSM. Only accepted ones inform the others.
 
     `mapping` is of `results.psms`. `predictions` covers at least the accepted phosphopeptides'
@@ -40,17 +45,18 @@ def localize(results: Results, mapping: Mapping, predictions: pa.Table) -> Local
     """
     site_map = SiteMap.of(mapping, predictions)
     psms = psms_of(results, mapping)
-    # So that PSMs of one shape lie together, and among them those of one sequence.
-    by_shape = psms.filter(pl.col("n_sites") > 0).sort(*_SHAPE, "sequence_id", maintain_order=True)
-    psm_sites = reported_psm_sites(results.psms, by_shape, site_map.peptide_sites)
+    batches = _batches(psms)
+    reported = reported_psm_sites(results.psms, batches, site_map.peptide_sites)
     factors = residue_factors(
-        psms["source"], _confident(psm_sites), site_map.site_locations, site_map.sites
+        psms["source"], _confident(pl.concat(reported)), site_map.site_locations, site_map.sites
     )
+    status = status_of_psm_site(min_localization)
     parts = [
-        PSM_SITES.of(_weighed(*block, site_map.peptide_sites, factors))
-        for block in _blocks(by_shape, psm_sites)
+        PSM_SITES.of(_weighed(*block, site_map.peptide_sites, factors).with_columns(status=status))
+        for batch in zip(batches, reported, strict=True)
+        for block in _by_shape(*batch)
     ]
-    return Localization(site_map, psms, pl.concat(parts or [PSM_SITES.empty()]), factors)
+    return Localization(site_map, psms, pl.concat(parts or [PSM_SITES.empty()]).lazy(), factors)
 
 
 def with_placements(results: Results, mapping: Mapping, predictions: pa.Table) -> pa.Table:
@@ -60,10 +66,10 @@ def with_placements(results: Results, mapping: Mapping, predictions: pa.Table) -
     """
     psms, psm_sites = results.psms, localize(results, mapping, predictions).psm_sites
     placements = [
-        psm_sites.filter(name).select(PSM_SITES.key) for name in ("placed", "prior_choice")
+        collect(psm_sites.filter(name).select(PSM_SITES.key)) for name in ("placed", "prior_choice")
     ]
     placed, chosen = with_phosphates_at(psms["peptidoform"], psms["peptide"], placements)
-    moved = np.isin(np.arange(len(psms)), psm_sites.filter("left")["psm_id"].to_numpy())
+    moved = np.isin(np.arange(len(psms)), collect(psm_sites.filter("left"))["psm_id"].to_numpy())
     return with_columns(psms, rescored_peptidoform=placed, moved=moved, prior_peptidoform=chosen)
 
 
@@ -73,28 +79,32 @@ def _confident(psm_sites: pl.DataFrame) -> pl.DataFrame:
         pl.col("is_only_place") | pl.col("passes_score") | (pl.col("probability") >= CONFIDENT)
     )
     sure = psm_sites.lazy().filter("accepted", is_sure).select(*PEPTIDE_SITES.key, search="source")
-    return sure.unique().collect(engine="streaming")
+    return collect(sure.unique())
 
 
-def _blocks(
+def _batches(psms: pl.DataFrame) -> list[pl.DataFrame]:
+    """The phosphorylated PSMs by shape and sequence, in parts that fit the processor's cache."""
+    psms = psms.filter(pl.col("n_sites") > 0).sort(*_SHAPE, "sequence_id", maintain_order=True)
+    # A sequence's PSMs may elute together, so they are never parted.
+    sequences = psms["sequence_id"].rle_id().to_numpy()
+    starts = np.unique(np.searchsorted(sequences, sequences[::_PSMS_AT_ONCE])).tolist()
+    return [psms[start:end] for start, end in pairwise([*starts, len(psms)])] or [psms]
+
+
+def _by_shape(
     psms: pl.DataFrame, psm_sites: pl.DataFrame
 ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-    """PSMs of one shape, and their sites. A sequence's PSMs are never parted."""
-    shapes = psms.select(pl.struct(_SHAPE).rle()).to_series().struct.field("len")
-    for size in shapes:
-        shape, psms = psms[:size], psms[size:]
-        while len(shape):
-            sequences = shape["sequence_id"]
-            end = sequences.search_sorted(sequences[:_PSMS_AT_ONCE][-1], "right")
-            n_rows = end * shape["n_sites"][0]
-            yield shape[:end], psm_sites[:n_rows]
-            shape, psm_sites = shape[end:], psm_sites[n_rows:]
+    """The PSMs of a batch with equal numbers of sites and of phosphates, and their sites."""
+    for _, shape in psms.group_by(_SHAPE, maintain_order=True):
+        n_rows = len(shape) * shape["n_sites"][0]
+        yield shape, psm_sites[:n_rows]
+        psm_sites = psm_sites[n_rows:]
 
 
 def _weighed(
     psms: pl.DataFrame, psm_sites: pl.DataFrame, peptide_sites: pl.DataFrame, factors: pl.DataFrame
 ) -> pl.DataFrame:
-    """The sites of one block, with the columns that `weigh` gives."""
+    """The sites of PSMs of one shape, with the columns that `weigh` gives."""
 
     def matrix(column: pl.Series) -> np.ndarray:
         return np.ascontiguousarray(column.to_numpy().reshape(len(psms), -1).T)

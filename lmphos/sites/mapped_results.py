@@ -18,11 +18,11 @@ IS_UNMAPPED = (pl.col("n_locations") == 0) & ~pl.col("contaminant") & ~pl.col("a
 
 # Only these columns are kept, so that the whole PSM table need not stay in memory.
 _OF_EVERY_PSM = ("source", "n_phosphates", "is_decoy", "set_aside", "q_value")
-_OF_ACCEPTED_PSMS = (
-    *("source", "source_row", "run", "spectrum", "retention_time", "peptide", "n_phosphates"),
-    *("candidates", "localization_kind", "false_localization_rate", "n_other_places", "accepted"),
-    *("q_value", "q_value_before", "engine_pep"),
+_FOR_LOCALIZATION = (
+    *("retention_time", "candidates", "localization_kind", "false_localization_rate"),
+    *("n_other_places", "accepted", "q_value_before", "engine_pep"),
 )
+_FOR_OUTPUTS = ("source", "source_row", "run", "spectrum", "n_phosphates", "q_value")
 _OUTCOME = ("sequence_id", "n_locations", "renamed", "contaminant")
 
 
@@ -47,7 +47,7 @@ class MappedResults:
         site_rows = place_site_rows(
             results.site_rows.filter(results.site_rows["accepted"]), proteome
         )
-        psms = accepted_rows(_OF_ACCEPTED_PSMS)
+        psms = accepted_rows(_FOR_OUTPUTS + _FOR_LOCALIZATION)
         of_psms = mapping.of_rows(*_OUTCOME).with_columns(
             restated=False,
             ambiguous=False,
@@ -67,6 +67,15 @@ class MappedResults:
             pl.concat([of_psms, of_site_rows.cast(of_psms.schema)]),
             everything.filter(is_unmapped),
         )
+
+    def release_localizations(self) -> None:
+        """Drops the columns that only `localize` and the PSMs' errors need."""
+        psms = self.accepted.psms
+        self.accepted.psms = psms.select(
+            [n for n in psms.column_names if n not in _FOR_LOCALIZATION]
+        )
+        del psms
+        pa.default_memory_pool().release_unused()
 
     def decoys(self) -> pa.Table:
         return self.results.psms.filter(self.results.psms["is_decoy"])

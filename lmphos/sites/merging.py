@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import polars as pl
 import pyarrow as pa
 
-from lmphos.columns.frames import table_of
+from lmphos.columns.frames import collect, table_of
 from lmphos.schemas.core import SITES
 from lmphos.schemas.sites import OBSERVED_STATUSES, SITE_COLUMNS
 from lmphos.searches.results import Results
 from lmphos.sites import identifications, tally
-from lmphos.sites.calls import COVERED, UNCOVERED, status_of_psm_site, status_of_site_row
+from lmphos.sites.calls import COVERED, UNCOVERED, status_of_site_row
 from lmphos.sites.localization import Localization, localize
 from lmphos.sites.mapped_results import MappedResults
 from lmphos.sites.moves import with_moves
@@ -22,7 +22,7 @@ from lmphos.sites.site_groups import group_sites
 class Merged:
     mapped: MappedResults
     predictions: pa.Table
-    localization: Localization  # its PSM sites have their `status`
+    localization: Localization  # its PSMs have their `error`
     site_rows: pl.DataFrame  # SITE_ROW_LOCATIONS, with each row's columns and `status`
     sites: pl.DataFrame  # SITES, with SITE_COLUMNS
 
@@ -30,14 +30,15 @@ class Merged:
     def of(cls, mapped: MappedResults, predictions: pa.Table, min_localization: float) -> "Merged":
         """`predictions` has the rows of `mapped.protein_names()`, in the FASTA's order."""
         accepted = mapped.accepted
-        localization = localize(accepted, mapped.mapping, predictions)
-        psm_sites = localization.psm_sites.with_columns(status=status_of_psm_site(min_localization))
+        localization = localize(accepted, mapped.mapping, predictions, min_localization)
         psms = localization.psms.with_columns(error=identifications.psm_errors(accepted))
-        localization = replace(localization, psms=psms, psm_sites=psm_sites)
+        localization = replace(localization, psms=psms)
+        n_wrong = identifications.count_wrong_psms(accepted, mapped.decoys())
+        mapped.release_localizations()
         site_rows = mapped.site_rows.located().with_columns(
             status=status_of_site_row(min_localization)
         )
-        sites = _sites(mapped, localization, site_rows)
+        sites = _sites(mapped, localization, site_rows, n_wrong)
         return cls(mapped, predictions, localization, site_rows, sites)
 
     def table(self) -> pa.Table:
@@ -60,32 +61,34 @@ class Merged:
 
 
 def _sites(
-    mapped: MappedResults, localization: Localization, site_rows: pl.DataFrame
+    mapped: MappedResults, localization: Localization, site_rows: pl.DataFrame, n_wrong: float
 ) -> pl.DataFrame:
     psms, psm_sites, site_map = localization.psms, localization.psm_sites, localization.site_map
     peptides = mapped.mapping.peptides.select("peptide_id", "sequence_id", "shared")
     locations = site_map.site_locations.join(peptides, "peptide_id")
     observations = tally.observe(psm_sites, locations, site_rows)
-    n_wrong = identifications.count_wrong_psms(mapped.accepted, mapped.decoys())
-    peptide_errors = identifications.peptide_errors(psms.filter(pl.col("n_sites") > 0), n_wrong)
+    peptide_errors = identifications.peptide_errors(psms, n_wrong)
     errors = site_errors(psm_sites, locations, peptide_errors)
 
-    sites = site_map.sites
+    covered = locations.lazy().select(SITES.key).unique().with_columns(is_covered=True)
+    with_evidence = covered.join(
+        tally.best_evidence(observations).lazy(), SITES.key, "full", coalesce=True
+    )
     for part in [
-        locations.select(SITES.key).unique().with_columns(is_covered=True),
-        tally.best_evidence(observations),
         tally.count_psms(psm_sites, locations),
         tally.count_runs(psm_sites, locations),
         _grouped(mapped, site_map.sites, tally.supporting(observations), errors),
     ]:
-        sites = sites.join(part, SITES.key, "left", maintain_order="left")
+        with_evidence = with_evidence.join(part.lazy(), SITES.key, "left")
+    sites = site_map.sites.lazy().join(with_evidence, SITES.key, "left", maintain_order="left")
     shows_coverage = pl.col("protein_id").is_in(mapped.proteins_with_coverage().implode())
     coverage = pl.when("is_covered").then(COVERED).when(shows_coverage).then(UNCOVERED)
-    return sites.with_columns(
+    sites = sites.with_columns(
         pl.col("^n_.*$").fill_null(0),
         pl.col("rescued", "shared").fill_null(False),
         ms_status=pl.coalesce("status", coverage),
-    ).select(*SITES.key, *SITE_COLUMNS.names)
+    )
+    return collect(sites.select(*SITES.key, *SITE_COLUMNS.names))
 
 
 def _grouped(

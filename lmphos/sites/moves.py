@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from lmphos.columns.frames import collect
 from lmphos.proteins.sites import SITE_RESIDUES
 from lmphos.schemas.core import PEPTIDE_SITES
 from lmphos.searches.summaries import FileSummary, Moves
@@ -15,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def with_moves(files: list[FileSummary], localization: Localization) -> list[FileSummary]:
-    changed = localization.psm_sites.filter(pl.col("left") | pl.col("arrived"))
+    changed = collect(localization.psm_sites.filter(pl.col("left") | pl.col("arrived")))
     changed = changed.with_columns(localization.psms["source"][changed["psm_id"]])
     changed = changed.join(localization.site_map.peptide_sites, PEPTIDE_SITES.key)
     n_psms = dict(changed.group_by("source").agg(pl.col("psm_id").n_unique()).rows())

@@ -67,7 +67,8 @@ def best_sites(values: Floats, k: int, preferred: Flags) -> Flags:
     chosen = np.zeros(values.shape, bool)
     if k:
         last_in = values.max(axis=0) if k == 1 else np.sort(values, axis=0)[-k]
-        chosen, is_last = values > last_in, values == last_in
-        for equals in (is_last & preferred, is_last & ~preferred):
-            chosen |= equals & (equals.cumsum(axis=0, dtype=np.int16) <= k - chosen.sum(axis=0))
+        chosen = values >= last_in
+        tied = np.flatnonzero(chosen.sum(axis=0) > k)
+        order = np.lexsort((~preferred[:, tied], -values[:, tied]), axis=0)
+        chosen[order[k:], tied] = False
     return chosen

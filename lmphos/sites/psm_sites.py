@@ -1,11 +1,14 @@
 """The PSM table as `psms`, and what its localizers said as the first columns of `psm_sites`."""
 
+from itertools import starmap
+
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.columns.arrays import flags_of, numbers_of
-from lmphos.columns.frames import categories
+from lmphos.columns.frames import categories, collect
 from lmphos.errors import InputError
 from lmphos.peptides.mapping import Mapping
 from lmphos.schemas.core import PSM_SITES, PSMS
@@ -15,7 +18,6 @@ MAX_SITES = 500  # in one phosphopeptide
 # Other scores have no scale that holds across searches.
 MIN_ASCORE = 19.0  # 99% certainty, on a scale of -10 log10(p)
 MAX_FALSE_LOCALIZATION_RATE = 0.01
-_PSMS_AT_ONCE = 30_000
 _OF_PSM = (
     "psm_id",
     "peptide_id",
@@ -65,20 +67,26 @@ def psms_of(results: Results, mapping: Mapping) -> pl.DataFrame:
 
 
 def reported_psm_sites(
-    rows: pa.Table, psms: pl.DataFrame, peptide_sites: pl.DataFrame
-) -> pl.DataFrame:
-    """Every S, T and Y of these PSMs, in their order, whether or not the file lists it."""
+    rows: pa.Table, batches: list[pl.DataFrame], peptide_sites: pl.DataFrame
+) -> list[pl.DataFrame]:
+    """For each batch of PSMs, every S, T and Y in order, whether or not the file lists it."""
     offsets = peptide_sites.group_by("peptide_id", maintain_order=True).agg("offset")
-    localizations = _localizations(rows).rechunk()
+    batch_of_psm = np.full(len(rows), -1, np.int32)
+    for number, batch in enumerate(batches):
+        batch_of_psm[batch["psm_id"]] = number
+    listed = listed_sites(rows)
+    listed = listed.with_columns(batch=batch_of_psm[listed["psm_id"]])
+    none_listed, by_batch = listed.clear(), listed.partition_by("batch", as_dict=True)
+    del listed
     is_full = (pl.col("n_sites") == pl.col("n_phosphates")) & ~pl.col("has_other_places")
     is_unchallenged = pl.col("probability").is_null() & ~pl.col("fails_score")
 
-    def sites_of(batch: pl.DataFrame) -> pl.DataFrame:
+    def sites_of(number: int, batch: pl.DataFrame) -> pl.DataFrame:
         own = offsets["peptide_id"].search_sorted(batch["peptide_id"], "left")
         every_site = batch.select(*_OF_PSM, offsets["offset"][own], is_full=is_full).explode(
             "offset"
         )
-        listed = _listed(localizations[batch["psm_id"]])
+        listed = by_batch.pop((number,), none_listed).drop("batch")
         sites = every_site.join(listed, PSM_SITES.key, "left", maintain_order="left")
         if len(sites) > len(every_site):
             psm_id = sites.filter(pl.struct(PSM_SITES.key).is_duplicated())["psm_id"][0]
@@ -87,31 +95,25 @@ def reported_psm_sites(
         sites = sites.with_columns(is_only_place=pl.col("is_full") & is_unchallenged)
         return sites.drop("is_full", "fails_score")
 
-    return pl.concat(map(sites_of, list(psms.iter_slices(_PSMS_AT_ONCE)) or [psms]), rechunk=False)
+    return list(starmap(sites_of, enumerate(batches)))
 
 
 def listed_sites(rows: pa.Table) -> pl.DataFrame:
     """The `candidates` of a PSM table, each with the verdict of any score that it has."""
-    return _listed(_localizations(rows))
-
-
-def _localizations(rows: pa.Table) -> pl.DataFrame:
     columns = {
         "candidates": rows["candidates"],
         "rate": rows["false_localization_rate"],
         "is_ascore": pc.equal(rows["localization_kind"], "ascore"),
     }
-    return pl.DataFrame(columns).with_row_index("psm_id")
-
-
-def _listed(localizations: pl.DataFrame) -> pl.DataFrame:
     ascore = pl.when("is_ascore").then(pl.col("score").fill_nan(None))
     rate, assigned = pl.col("rate").fill_nan(None), pl.col("assigned")
     passes = assigned & ((ascore >= MIN_ASCORE) | (rate <= MAX_FALSE_LOCALIZATION_RATE))
     # An Ascore below 0 is none.
     fails = ascore.is_between(0, MIN_ASCORE, "left") | (rate > MAX_FALSE_LOCALIZATION_RATE)
-    return (
-        localizations.explode("candidates")
+    return collect(
+        pl.LazyFrame(columns)
+        .with_row_index("psm_id")
+        .explode("candidates")
         .unnest("candidates")
         .drop_nulls("offset")
         .select(

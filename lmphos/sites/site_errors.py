@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from lmphos.columns.arrays import Floats
+from lmphos.columns.frames import collect
 from lmphos.schemas.core import PEPTIDE_SITES, SITES
 from lmphos.sites.calls import IS_OBSERVED
 from lmphos.sites.identifications import PHOSPHOPEPTIDE
@@ -16,11 +17,12 @@ _IS_FALSE = _SHARES <= 0.1
 _LOG_LIKELIHOODS = [f"log likelihood {number}" for number in range(len(_SHARES))]
 # A site may be at most this many times as doubtful as its q-value says.
 _LOCAL_CAP = 10
-_ROWS_AT_ONCE = 1_000_000
+# Log likelihoods are summed as whole numbers of these, so that no order of spectra changes a bit.
+_LOG_UNIT = 1e-10
 
 
 def site_errors(
-    psm_sites: pl.DataFrame, locations: pl.DataFrame, peptide_errors: pl.DataFrame
+    psm_sites: pl.LazyFrame, locations: pl.DataFrame, peptide_errors: pl.DataFrame
 ) -> pl.DataFrame:
     """`site_error` for the sites at which some PSM allows an estimate.
 
@@ -29,44 +31,47 @@ def site_errors(
     of those estimates stands.
     """
     pool = [*SITES.key, "n_phosphates"]
-    spectra = _spectra_of_peptide_sites(psm_sites).join(locations, PEPTIDE_SITES.key)
-    spectra = spectra.filter(pl.col("supports").any().over(SITES.key))
-    pools = spectra.group_by(pool).agg(pl.col(_LOG_LIKELIHOODS).sum(), pl.col("best").max())
+    spectra = collect(
+        _spectra_of_peptide_sites(psm_sites).join(locations.lazy(), PEPTIDE_SITES.key)
+    )
+    supporting = spectra.filter("supports").drop(_LOG_LIKELIHOODS).lazy()
+    pools = collect(
+        spectra.lazy()
+        .join(supporting, pool, "semi")
+        .group_by(pool)
+        .agg(pl.col(_LOG_LIKELIHOODS).sum(), pl.col("best").max())
+    )
     place_errors = pools.select(pool).with_columns(
         place_error=localization_errors(
-            pools.select(_LOG_LIKELIHOODS).to_numpy().T, pools["best"].to_numpy()
+            pools.select(_LOG_LIKELIHOODS).to_numpy().T * _LOG_UNIT, pools["best"].to_numpy()
         )
     )
     # Only a peptide that comes near the best localization may vouch for the identification.
     is_rightly_placed = 1 - pl.col("place_error")
     error = 1 - is_rightly_placed * (1 - pl.col("peptide_error"))
-    return (
-        spectra.filter("supports")
-        .drop(_LOG_LIKELIHOODS)
-        .join(place_errors, pool)
+    return collect(
+        supporting.join(place_errors.lazy(), pool)
         .filter(pl.col("best") >= is_rightly_placed / 2)
-        .join(peptide_errors, PHOSPHOPEPTIDE)
+        .join(peptide_errors.lazy(), PHOSPHOPEPTIDE)
         .group_by(SITES.key)
         .agg(site_error=error.min())
     )
 
 
-def _spectra_of_peptide_sites(psm_sites: pl.DataFrame) -> pl.DataFrame:
+def _spectra_of_peptide_sites(psm_sites: pl.LazyFrame) -> pl.LazyFrame:
     """For each peptide site and number of phosphates: what its spectra with probabilities show."""
     given = pl.col("probability")
     # What is left over for a site with no number may count against it, and never for it.
     supports = IS_OBSERVED & (given.is_not_null() | pl.col("is_only_place"))
     probability = pl.coalesce(given, "spectrum_probability")
     log_likelihoods = {
-        name: (1 - share + (2 * share - 1) * probability).log().sum()
+        name: ((1 - share + (2 * share - 1) * probability).log() / _LOG_UNIT).cast(pl.Int64).sum()
         for name, share in zip(_LOG_LIKELIHOODS, _SHARES.tolist(), strict=True)
     }
     return (
-        psm_sites.lazy()
-        .filter("has_probability")
+        psm_sites.filter("has_probability")
         .group_by(*PEPTIDE_SITES.key, "n_phosphates")
         .agg(**log_likelihoods, best=probability.max(), supports=supports.any())
-        .collect(engine="streaming")
     )
 
 

@@ -71,6 +71,7 @@ def test_a_peptide_of_a_contaminant_has_no_place():
 
 def test_places_equal_a_plain_search(monkeypatch):
     monkeypatch.setattr(module, "_MATCHES_AT_ONCE", 200)
+    monkeypatch.setattr(module, "_PEPTIDES_AT_ONCE", 40)
     draw = random.Random(1)
     fasta = {f"p{n}": "".join(draw.choices("SILK", k=draw.randint(1, 40))) for n in range(30)}
     rows = [

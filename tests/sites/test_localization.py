@@ -33,7 +33,7 @@ def inputs(peptidoforms, fasta=FASTA, prior=PRIOR, **columns):
 
 def localize(*arguments):
     """The columns of the PSM sites as arrays, and for each PSM whether it `moved`."""
-    sites = localization.localize(*arguments).psm_sites.sort("psm_id", "offset")
+    sites = localization.localize(*arguments).psm_sites.collect().sort("psm_id", "offset")
     moved = np.bincount(sites["psm_id"], sites["left"]) > 0
     return SimpleNamespace(moved=moved, **{column.name: column.to_numpy() for column in sites})
 
