@@ -30,7 +30,7 @@ def ranges(starts: NDArray, lengths: NDArray) -> tuple[Indexes, Indexes]:
 
 def any_item(owners: NDArray, flags: Flags, size: int) -> Flags:
     has_one = np.zeros(size, bool)
-    has_one[owners[flags]] = True
+    has_one[owners.compress(flags)] = True
     return has_one
 
 

@@ -38,17 +38,16 @@ class Brackets:
         text, offsets = bytes_of(strings)
         steps = np.frombuffer(text.tobytes().translate(_steps(opening, closing)), np.int8)
         places = np.flatnonzero(steps != 0)
-        steps, rows = steps[places], owners_of(places, offsets)
-        depths = np.cumsum(steps)
-        is_unbalanced = np.bincount(rows, steps, len(strings)) != 0
-        if not is_unbalanced.any():
-            is_unbalanced = any_item(rows, depths < 0, len(strings))
+        depths = np.zeros(len(places) + 1, np.int32)  # before each place, and after the last
+        np.cumsum(steps.take(places), out=depths[1:])
+        is_outside = depths == 0
+        opens, closes = (places.compress(side) for side in (is_outside[:-1], is_outside[1:]))
+        is_unbalanced = np.diff(depths.take(np.searchsorted(places, offsets))) != 0
+        if not is_unbalanced.any() and depths.min() < 0:
+            is_unbalanced = any_item(owners_of(places, offsets), depths[1:] < 0, len(strings))
         if is_unbalanced.any():
-            return cls(text, offsets, places[:0], places[:0], rows[:0], is_unbalanced)
-        is_open = (steps == 1) & (depths == 1)
-        return cls(
-            text, offsets, places[is_open], places[depths == 0], rows[is_open], is_unbalanced
-        )
+            opens = closes = places[:0]
+        return cls(text, offsets, opens, closes, owners_of(opens, offsets), is_unbalanced)
 
     def tags(self) -> pa.Array:
         return pieces(self.text, self.opens + 1, self.closes)
@@ -58,8 +57,7 @@ class Brackets:
         starts, ends = self.opens + keep_opening, self.closes + 1
         if not len(starts):
             return self.text, self.offsets, starts
-        bounds = np.concatenate([[0], np.column_stack([starts, ends]).ravel(), [len(self.text)]])
-        is_kept = np.repeat(np.arange(len(bounds) - 1) % 2 == 0, np.diff(bounds))
+        kept, _ = bytes_of(pieces(self.text, np.append(0, ends), np.append(starts, len(self.text))))
         removed = np.concatenate([[0], np.cumsum(ends - starts)])
         offsets = self.offsets - removed[np.searchsorted(self.opens, self.offsets)]
-        return self.text[is_kept], offsets, starts - removed[:-1]
+        return kept, offsets, starts - removed[:-1]

@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 
 from lmphos.columns.arrays import Flags, Floats, Indexes
-from lmphos.columns.frames import group
 from lmphos.columns.ragged import any_item, greatest_item
 from lmphos.columns.text import Bytes, bytes_of
 from lmphos.peptides.modifications import (
@@ -24,6 +23,7 @@ from lmphos.proteins.sites import IS_SITE
 MAX_PEPTIDE_RESIDUES = 1_000
 MAX_MODIFICATIONS = 1_000  # in one peptide
 ANYWHERE = -1  # the position of a modification that the file does not place
+_N_ASCII = 128
 
 Fail = Callable[[int, str], NoReturn]  # raises, given a row of the batch and a cause
 
@@ -145,14 +145,15 @@ class Peptides:
         """Marks for modifications as a file spells them, and these peptides with their names."""
         self.check_inside(rows, positions)
         residues = self.residues(rows, positions)
-        pairs, firsts = group(codes, residues)
+        # Each spelling is read once for each residue that it stands on.
+        labels = np.zeros((len(spellings), _N_ASCII), np.int32)
+        labels[codes, residues] = 1
         spelling_list = spellings.to_pylist()
         names = {name: label for label, name in enumerate(self.names)}
-        labels = [
-            names.setdefault(proforma_name(spelling_list[code], chr(residue)), len(names))
-            for code, residue in zip(codes[firsts].tolist(), residues[firsts].tolist(), strict=True)
-        ]
-        marks = Marks(rows, positions, np.array(labels, np.int64)[pairs])
+        for code, residue in np.argwhere(labels).tolist():
+            name = proforma_name(spelling_list[code], chr(residue))
+            labels[code, residue] = names.setdefault(name, len(names))
+        marks = Marks(rows, positions, labels[codes, residues].astype(np.int64))
         named = self.named_residues.union(*(residues_named_in(s or "") for s in spelling_list))
         return replace(self, names=list(names), named_residues=named), marks
 

@@ -73,6 +73,8 @@ class Decoys:
 
     def _names_only(self, is_chosen: Flags) -> Flags:
         """For each row: it names a protein, and every one that it names is chosen."""
+        if not is_chosen.any():
+            return np.zeros(len(self._table), bool)
         size, chosen = len(self._table), is_chosen[self._codes]
         return any_item(self._owners, chosen, size) & ~any_item(self._owners, ~chosen, size)
 

@@ -156,15 +156,16 @@ def _candidates(peptides: Peptides) -> dict[str, pa.Array]:
         ],
         [0, 1, 5, 4, 3 if peptides.are_ascores else 2],
     )
+    kept = np.flatnonzero(is_kept)
     parts = [
-        pa.array((places - offsets[rows] + 1)[is_kept].astype(np.int32)),
-        nullable(np.minimum(probability[is_kept], 1.0)),
-        pa.array(assigned[is_kept]),
-        nullable(score[is_kept]),
+        pa.array((places[kept] - offsets[rows[kept]] + 1).astype(np.int32)),
+        nullable(np.minimum(probability[kept], 1.0)),
+        pa.array(assigned[kept]),
+        nullable(score[kept]),
     ]
     candidates = pa.StructArray.from_arrays(parts, fields=list(CANDIDATE))
     return {
         "n_phosphates": pa.array(counts.astype(np.int32)),
-        "candidates": list_array(rows[is_kept], candidates, size),
+        "candidates": list_array(rows[kept], candidates, size),
         "localization_kind": _KINDS.take(kinds),
     }

@@ -71,16 +71,15 @@ def _sites(
     errors = site_errors(psm_sites, locations, peptide_errors)
 
     covered = locations.lazy().select(SITES.key).unique().with_columns(is_covered=True)
-    with_evidence = covered.join(
-        tally.best_evidence(observations).lazy(), SITES.key, "full", coalesce=True
+    groups = _grouped(mapped, site_map.sites, tally.supporting(observations), errors)
+    with_evidence = (
+        tally.best_evidence(observations)
+        .join(tally.count_runs(psm_sites, locations), SITES.key, "left")
+        .join(groups, SITES.key, "left")
     )
-    for part in [
-        tally.count_psms(psm_sites, locations),
-        tally.count_runs(psm_sites, locations),
-        _grouped(mapped, site_map.sites, tally.supporting(observations), errors),
-    ]:
-        with_evidence = with_evidence.join(part.lazy(), SITES.key, "left")
-    sites = site_map.sites.lazy().join(with_evidence, SITES.key, "left", maintain_order="left")
+    sites = site_map.sites.select(SITES.key)
+    for part in (collect(covered), tally.count_psms(psm_sites, locations), with_evidence):
+        sites = sites.join(part, SITES.key, "left", maintain_order="left")
     shows_coverage = pl.col("protein_id").is_in(mapped.proteins_with_coverage().implode())
     coverage = pl.when("is_covered").then(COVERED).when(shows_coverage).then(UNCOVERED)
     sites = sites.with_columns(
@@ -88,7 +87,7 @@ def _sites(
         pl.col("rescued", "shared").fill_null(False),
         ms_status=pl.coalesce("status", coverage),
     )
-    return collect(sites.select(*SITES.key, *SITE_COLUMNS.names))
+    return sites.select(*SITES.key, *SITE_COLUMNS.names)
 
 
 def _grouped(

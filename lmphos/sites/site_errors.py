@@ -64,15 +64,19 @@ def _spectra_of_peptide_sites(psm_sites: pl.LazyFrame) -> pl.LazyFrame:
     # What is left over for a site with no number may count against it, and never for it.
     supports = IS_OBSERVED & (given.is_not_null() | pl.col("is_only_place"))
     probability = pl.coalesce(given, "spectrum_probability")
-    log_likelihoods = {
-        name: ((1 - share + (2 * share - 1) * probability).log() / _LOG_UNIT).cast(pl.Int64).sum()
-        for name, share in zip(_LOG_LIKELIHOODS, _SHARES.tolist(), strict=True)
-    }
-    return (
-        psm_sites.filter("has_probability")
-        .group_by(*PEPTIDE_SITES.key, "n_phosphates")
-        .agg(**log_likelihoods, best=probability.max(), supports=supports.any())
-    )
+    key, spectra = [*PEPTIDE_SITES.key, "n_phosphates"], psm_sites.filter("has_probability")
+    # θp + (1 - θ)(1 - p) is (1 - θ) times a gain, which is 1 for the many probabilities of 0.
+    gains, log_likelihoods = {}, []
+    for name, share in zip(_LOG_LIKELIHOODS, _SHARES.tolist(), strict=True):
+        gains[name] = _log(1 + probability * ((2 * share - 1) / (1 - share))).sum()
+        log_likelihoods.append(pl.col(name).fill_null(0) + pl.col("len") * _log(pl.lit(1 - share)))
+    totals = spectra.group_by(key).agg(pl.len(), best=probability.max(), supports=supports.any())
+    above_zero = spectra.filter(probability > 0).group_by(key).agg(**gains)
+    return totals.join(above_zero, key, "left").with_columns(log_likelihoods)
+
+
+def _log(values: pl.Expr) -> pl.Expr:
+    return (values.log() / _LOG_UNIT).cast(pl.Int64)
 
 
 def localization_errors(log_likelihoods: Floats, best_probability: Floats) -> Floats:
