@@ -48,7 +48,7 @@ def localize(
     batches = _batches(psms)
     reported = reported_psm_sites(results.psms, batches, site_map.peptide_sites)
     factors = residue_factors(
-        psms["source"], _confident(pl.concat(reported)), site_map.site_locations, site_map.sites
+        psms["search"], _confident(pl.concat(reported)), site_map.site_locations, site_map.sites
     )
     status = status_of_psm_site(min_localization)
     parts = [
@@ -78,7 +78,7 @@ def _confident(psm_sites: pl.DataFrame) -> pl.DataFrame:
     is_sure = (
         pl.col("is_only_place") | pl.col("passes_score") | (pl.col("probability") >= CONFIDENT)
     )
-    sure = psm_sites.lazy().filter("accepted", is_sure).select(*PEPTIDE_SITES.key, search="source")
+    sure = psm_sites.lazy().filter("accepted", is_sure).select("search", *PEPTIDE_SITES.key)
     return collect(sure.unique())
 
 
@@ -117,7 +117,7 @@ def _weighed(
     own = peptide_sites[(firsts[:, None] + np.arange(psms["n_sites"][0])).ravel()]
     # RESIDUE_FACTORS has S, T and Y for each search in turn.
     by_search = factors["factor"].log().to_numpy().reshape(-1, len(RESIDUES))
-    searches, residues = psms["source"].to_physical().to_numpy(), own["residue"].to_physical()
+    searches, residues = psms["search"].to_physical().to_numpy(), own["residue"].to_physical()
     log_prior = matrix(own["prior_log_odds"]) + by_search[searches, matrix(residues)]
     answers = weigh(reported, psms["n_phosphates"][0], log_prior, partial(_coeluting, psms))
     return psm_sites.rechunk().hstack([pl.Series(n, each.T.ravel()) for n, each in answers.items()])
@@ -125,7 +125,7 @@ def _weighed(
 
 def _coeluting(psms: pl.DataFrame, spectrum: Floats, is_clear: Flags, is_tied: Flags) -> Floats:
     """For each tied PSM, the mean probabilities of the clear PSMs that elute with it, or zeros."""
-    peers, time = ["source", "run", "sequence_id"], pl.col("retention_time")
+    peers, time = ["search", "run", "sequence_id"], pl.col("retention_time")
     if not is_tied.any() or psms["retention_time"].null_count() == len(psms):
         return np.zeros((len(spectrum), is_tied.sum()))
     psms = psms.select(*peers, "accepted", time.fill_nan(None)).with_row_index("column")

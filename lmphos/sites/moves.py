@@ -30,7 +30,7 @@ def with_moves(files: list[FileSummary], localization: Localization) -> list[Fil
             {residue: n_sites[file.source, has_left, residue] for residue in SITE_RESIDUES}
             for has_left in (True, False)
         )
-        return Moves(n_psms.get(file.source, 0), left, arrived, factors[file.source])
+        return Moves(n_psms.get(file.source, 0), left, arrived, factors[file.search])
 
     with_psms = set(localization.psms["source"].unique())
     return [replace(f, localization=moves(f)) if f.source in with_psms else f for f in files]

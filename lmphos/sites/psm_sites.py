@@ -22,7 +22,6 @@ _OF_PSM = (
     "psm_id",
     "peptide_id",
     "search",
-    "source",
     "run",
     "n_phosphates",
     "accepted",
