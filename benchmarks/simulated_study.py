@@ -18,7 +18,8 @@ OFFSETS = (3, 6, 9)  # of its three serines
 class Scenario:
     false_peptides: int = 20  # that wrong matches draw from, for each true one
     overconfident: float = 0.0  # the share of spectra that point firmly at a wrong site
-    isomers: float = 0.15  # the share of true peptides with a second true site
+    isomers: float = 0.15  # the share of true peptides with a second true site, in 30% of spectra
+    minor_isomers: float = 0.0  # the share of the others with one in 2 to 10% of their spectra
     q_values: str = "decoys"  # "decoys", or "none" for a table filtered at 1% with no scores
 
 
@@ -43,6 +44,11 @@ def simulate(n_runs: int, scenario: Scenario, n_true: int = 1500, seed: int = 0)
     second = np.where(random.random(n_true) < scenario.isomers, (main + 1) % 3, main)
     _, true = np.nonzero(random.random((n_runs, n_true)) < random.beta(1.2, 1, n_true))
     site = np.where(random.random(len(true)) < 0.3, second[true], main[true])
+    # From a generator of their own, so that all else stays as it is without them.
+    rare = np.random.default_rng([seed, 1])
+    has_minor = (second == main) & (rare.random(n_true) < scenario.minor_isomers)
+    is_minor = rare.random(len(true)) < (has_minor * rare.uniform(0.02, 0.1, n_true))[true]
+    site = np.where(is_minor, (site + 1) % 3, site)
     n_wrong = len(true) // 2
     peptide = np.r_[true, random.integers(n_true, n_all, 2 * n_wrong)]
     is_decoy = np.arange(len(peptide)) >= len(true) + n_wrong

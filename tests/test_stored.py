@@ -23,11 +23,14 @@ STORED = Path(__file__).parent / "stored"
 @pytest.fixture(params=range(1, max(SCHEMA_VERSION, FORMAT_VERSION) + 1))
 def stored(request, monkeypatch):
     monkeypatch.chdir(STORED / str(request.param))
+    return request.param
 
 
-def assert_holds(table, name):
+def assert_holds(table, name, but=()):
     """Every stored column is there, with its type and values."""
     before = pd.read_parquet(name)
+    assert table[before.columns].dtypes.equals(before.dtypes)
+    before = before.drop(columns=list(but))
     pd.testing.assert_frame_equal(table[before.columns], before, atol=1e-5, check_flags=False)
 
 
@@ -45,7 +48,12 @@ def test_psms_open_whole(stored):
 
 def test_psms_and_predictions_merge_as_they_did(stored, tmp_path):
     options = {"predictions": "predictions.parquet", "evidence": tmp_path / "e.parquet"}
-    assert_holds(lmphos.merge("psms.parquet", "proteins.fasta", **options), "sites.parquet")
+    sites = lmphos.merge("psms.parquet", "proteins.fasta", **options)
+    # Tables before schema 3 hold the estimates of a model that knew no minor isomers.
+    estimates = ["site_error", "site_q_value"] if stored < 3 else []
+    assert_holds(sites, "sites.parquet", but=estimates)
+    before = pd.read_parquet("sites.parquet")
+    pd.testing.assert_frame_equal(sites[estimates], before[estimates], atol=0.01)
     assert_holds(pd.read_parquet(options["evidence"]), "evidence.parquet")
 
 

@@ -9,11 +9,13 @@ from lmphos.schemas.core import PEPTIDE_SITES, SITES
 from lmphos.sites.calls import IS_OBSERVED
 from lmphos.sites.identifications import PHOSPHOPEPTIDE
 
-# The share of a site's spectra that show a phosphate on it, and how common each share is.
-# A tenth or less is what misleading spectra give, so those shares count as a false site.
-_SHARES = np.array([0.0002, 0.03, 0.1, 0.3, 0.6, 0.9, 0.9998])
-_WEIGHTS = np.array([0.48, 0.015, 0.005, 0.03, 0.03, 0.04, 0.40])
-_IS_FALSE = _SHARES <= 0.1
+# The share of a site's spectra that show a phosphate on it, and how common each share is. At a
+# false site those are the localizer's firm mistakes.
+_AT_FALSE_SITES = {0.0002: 0.41, 0.01: 0.09}
+_AT_MINOR_ISOMERS = {0.02: 0.001, 0.05: 0.0025, 0.12: 0.004}
+_AT_OTHER_SITES = {0.3: 0.03, 0.6: 0.03, 0.9: 0.04, 0.9998: 0.40}
+_SHARES, _WEIGHTS = np.array([*(_AT_FALSE_SITES | _AT_MINOR_ISOMERS | _AT_OTHER_SITES).items()]).T
+_IS_FALSE = np.isin(_SHARES, list(_AT_FALSE_SITES))
 _LOG_LIKELIHOODS = [f"log likelihood {number}" for number in range(len(_SHARES))]
 # A site may be at most this many times as doubtful as its q-value says.
 _LOCAL_CAP = 10

@@ -62,3 +62,10 @@ def test_a_real_study_in_one_file_or_33(yeast_study, tmp_path):
         file.write_text("".join(own))
     assert len(files) == 33
     pd.testing.assert_frame_equal(merge(path), merge(files), check_exact=True)
+
+
+def test_a_real_minor_isomer_is_a_site(yeast_study):
+    path, merge = yeast_study
+    site = merge(path).set_index(["protein", "position"]).loc["sp|P10081|IF4A_YEAST", 11]
+    assert (site.n_psms, site.n_runs) == (11, 10)
+    assert site.site_error <= 0.05

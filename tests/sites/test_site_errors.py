@@ -8,8 +8,10 @@ from lmphos.sites.site_errors import q_values
 
 
 @pytest.mark.parametrize("n_runs", [1, 6, 24])
-def test_simulated_studies_hold_their_q_value(n_runs):
-    among_localized, at_one_percent, found = error_rates(n_runs, Scenario(), n_true=600, seed=5)
+@pytest.mark.parametrize("minor_isomers", [0, 0.2])
+def test_simulated_studies_hold_their_q_value(n_runs, minor_isomers):
+    scenario = Scenario(minor_isomers=minor_isomers)
+    among_localized, at_one_percent, found = error_rates(n_runs, scenario, n_true=600, seed=5)
     assert at_one_percent <= 0.02 < among_localized
     assert found > 0.3
 

@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import lmphos
-from benchmarks.simulated_study import made_up_predictions
+from benchmarks.simulated_study import made_up_predictions, proforma
 from lmphos.errors import InputError, OutputError
 from lmphos.proteins.proteome import load_proteome
 from lmphos.schemas.sites import EVIDENCE, SITES
@@ -101,6 +101,21 @@ def test_one_lucky_spectrum_is_no_proof_and_isomers_are():
     assert lucky.site_q_value[7] > 0.05 > lucky.site_q_value[5]
     isomers = merge([first] * 14 + [second] * 10).loc["A"]
     assert (isomers.site_error[[5, 7]] < 0.02).all()
+
+
+@pytest.mark.parametrize(
+    ("n_minor", "probability", "n_major", "is_site"),
+    [
+        *((11, 0.99, 108, True), (12, 1, 200, True), (60, 1, 2500, True)),
+        *((1, 1, 100, False), (10, 1, 1000, False), (11, 0.8, 108, False)),
+    ],
+)
+def test_a_minor_isomer_needs_more_spectra_than_mistakes_explain(
+    n_minor, probability, n_major, is_site
+):
+    major, minor = (proforma("AASATAK", {3: 1 - p, 5: p}) for p in (0, probability))
+    error = merge([major] * n_major + [minor] * n_minor).site_error["A", 7]
+    assert error <= 0.05 if is_site else error > 0.9
 
 
 def test_an_unmodified_psm_changes_no_error_wherever_it_stands():
