@@ -68,6 +68,7 @@ def write_mztab(psms: pa.Table, destination: PathLike) -> None:
         "opt_global_lmphos_localization": localization_words(psms),
         "opt_global_lmphos_spectrum": psms["spectrum"],
         "opt_global_lmphos_pep": psms["engine_pep"],
+        "opt_global_lmphos_leading_protein": psms["leading_protein"],
     }
     # The format has a row for each protein of a PSM.
     names = pa.concat_arrays([*pc.list_flatten(psms["proteins"]).chunks, pa.nulls(1, pa.string())])

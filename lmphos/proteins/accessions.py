@@ -9,6 +9,7 @@ import numpy as np
 
 from lmphos.columns.arrays import Flags
 from lmphos.proteins.marks import DECOY_NAME
+from lmphos.proteins.protein import ISOFORM
 from lmphos.proteins.proteome import Proteome
 
 _MARK = re.compile(DECOY_NAME)
@@ -53,7 +54,7 @@ class NameIndex:
             (suffix := _ISOFORM_OR_VERSION.search(spelling)) and suffix[0] != "-1"
             for spelling in spellings
         )
-        is_an_isoform = any(re.search(r"-(?!1$)\d+$", spelling) for spelling in own)
+        is_an_isoform = any(map(ISOFORM.search, own))
         if set(own).isdisjoint(spellings) and (names_a_variant or is_an_isoform):
             return -1
         return found[0]

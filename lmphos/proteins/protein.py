@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 _UNIPROT_NAME = re.compile(r"(?:sp|tr)\|([^|]+)(?:\||$)")
 _UNIPROT_GENE = re.compile(r"(?:^|\s)GN=(.{1,200}?)(?=\s+[A-Z]{2}=|$)")
+ISOFORM = re.compile(r"-(?!1$)\d+$")
 
 
 class Protein(NamedTuple):
@@ -17,6 +18,16 @@ class Protein(NamedTuple):
         """A decoy such as `rev_sp|P04637|...` keeps its whole name: it must not pass for P04637."""
         found = _UNIPROT_NAME.match(self.name)
         return found[1] if found else self.name
+
+    @property
+    def is_reviewed(self) -> bool:
+        """A Swiss-Prot entry, by its header."""
+        return self.name.startswith("sp|")
+
+    @property
+    def is_isoform(self) -> bool:
+        """Another than the canonical one, such as P04637-2."""
+        return bool(ISOFORM.search(self.accession))
 
     @property
     def gene(self) -> str | None:

@@ -143,6 +143,7 @@ def _add(draft: Draft, rows: Rows, peptides: Peptides, prophet: PtmProphet, **co
         match_id=pa.array(flags_of(is_decoy)).cast(pa.string()),
         charge=charges,
         proteins=rows.replacing("proteins", proteins).lists("proteins"),
+        leading_protein=rows.text("group"),
         is_decoy=is_decoy,
         **columns,
     )

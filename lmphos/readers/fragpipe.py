@@ -74,6 +74,7 @@ def read_psms(sheet: Sheet) -> Draft:
             charge=rows.integers("charge"),
             retention_time=rows.numbers("seconds"),
             proteins=split_names(proteins, ","),
+            leading_protein=rows.text("protein"),
             is_decoy=rows.stated_flags("decoy"),
             is_contaminant=rows.flags("contaminant"),
             engine_q_value=rows.fractions("q"),

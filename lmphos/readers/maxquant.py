@@ -38,6 +38,7 @@ _PSM_ROLES = _FLAGS | {
     "minutes": ["Retention time"],
     "proteins": ["Proteins"],
     "leading": ["Leading proteins", "Leading razor protein"],
+    "razor": ["Leading razor protein", "Leading proteins"],
     "score": ["Score"],
     "pep": ["PEP"],
     "identified": ["Identified"],  # msmsScans.txt has the rejected matches too
@@ -118,6 +119,7 @@ def _read_matches(
             charge=rows.integers("charge"),
             retention_time=rows.numbers("minutes") * 60,
             proteins=rows.replacing("proteins", proteins).lists("proteins"),
+            leading_protein=rows.text("razor"),
             passes_threshold=rows.flags("identified") if "identified" in rows else None,
             is_decoy=rows.stated_flags("decoy"),
             is_contaminant=rows.flags("contaminant")
@@ -153,6 +155,7 @@ def read_sites(sheet: Sheet) -> Draft:
         draft.add_sites(
             rows,
             proteins=proteins,
+            leading_protein=rows.text("protein"),
             positions=position_lists(rows, "positions", proteins),
             residue=pc.utf8_upper(rows.text("residue")),
             peptide=peptide,

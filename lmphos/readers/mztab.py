@@ -46,6 +46,7 @@ _SPECIAL_OPTIONS = {
     "as_reported": "optgloballmphosasreported",
     "localization": "optgloballmphoslocalization",
     "own_spectrum": "optgloballmphosspectrum",
+    "leading": "optgloballmphosleadingprotein",
 }
 _TERM = r'^\[[^,]*,(?P<id>[^,]*),\s*"?(?P<name>.*?)"?\s*,(?P<value>[^,]*)\]$'
 _SIGN = re.compile(r'\n"?(MTD"?[\t,;]"?MZTAB-|PSH"?[\t,;])')
@@ -108,6 +109,7 @@ def read(path: Path, name: str) -> Draft:
             charge=_first_of(rows, "charge").integers("charge"),
             retention_time=_first_of(rows, "time").numbers("time"),
             proteins=rows.lists("proteins", ","),
+            leading_protein=rows.text("leading"),
             passes_threshold=rows.stated_flags("passes"),
             is_decoy=rows.stated_flags("decoy"),
             is_contaminant=rows.flags("contaminant"),

@@ -21,6 +21,7 @@ from lmphos.searches.results import Results
 from lmphos.searches.summaries import FileSummary, Summary
 
 KEYS = {"peptidoform", "candidates", "accepted", "sourcerow"}
+_ADDED_SINCE_SCHEMA_1 = ("n_other_places", "leading_protein")
 _NUMBERS = ("score_before", "q_value_before", "elution_error")  # which `rescore` adds
 
 
@@ -28,8 +29,9 @@ def restore(table: pa.Table, name: str, fdr: float | None) -> Results:
     """With its own acceptance, unless `fdr` asks for another. The caller counts outcomes again."""
     check_version(table.schema, name)
     summary = Summary.from_json(provenance_of(table.schema).get("summary"))
-    if "n_other_places" not in table.column_names:  # version 1 did not record them
-        table = table.append_column("n_other_places", pa.nulls(len(table), pa.int32()))
+    for later in map(PSMS.field, _ADDED_SINCE_SCHEMA_1):
+        if later.name not in table.column_names:
+            table = table.append_column(later, pa.nulls(len(table), later.type))
     if missing := [column for column in PSMS.names if column not in table.column_names]:
         raise InputError(f"{name} is not a whole table of PSMs: it lacks {', '.join(missing)}")
     more = [column for column in table.column_names if column not in PSMS.names]

@@ -44,5 +44,7 @@ PSMS = pa.schema(
         ("moved", pa.bool_()),
         # Its residues besides S, T and Y on which the search allowed a phosphate, such as H
         ("n_other_places", pa.int32()),
+        # The engine's razor, leading or master protein; several have `;` between them
+        ("leading_protein", pa.string()),
     ]
 )

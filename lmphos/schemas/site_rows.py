@@ -23,5 +23,6 @@ SITE_ROWS = pa.schema(
         ("is_decoy", pa.bool_()),
         ("is_contaminant", pa.bool_()),
         ("accepted", pa.bool_()),
+        ("leading_protein", pa.string()),  # as in the PSM table
     ]
 )

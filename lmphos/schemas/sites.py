@@ -24,6 +24,7 @@ SITE_COLUMNS = pa.schema(
         ("site_group", pa.string()),  # its leading site, `protein:S15`; null unless observed
         ("n_moved_psms", pa.int32()),  # PSMs in which a broken tie brought a phosphate here
         ("n_prior_choices", pa.int32()),  # PSMs in which the sequence alone would choose this site
+        ("site_group_members", pa.string()),  # the group's sites but its leader, with `;` between
     ]
 )
 

@@ -22,7 +22,15 @@ _FOR_LOCALIZATION = (
     *("retention_time", "candidates", "localization_kind", "false_localization_rate"),
     *("n_other_places", "accepted", "q_value_before", "engine_pep"),
 )
-_FOR_OUTPUTS = ("source", "source_row", "run", "spectrum", "n_phosphates", "q_value")
+_FOR_OUTPUTS = (
+    "leading_protein",
+    "source",
+    "source_row",
+    "run",
+    "spectrum",
+    "n_phosphates",
+    "q_value",
+)
 _OUTCOME = ("sequence_id", "n_locations", "renamed", "contaminant")
 
 

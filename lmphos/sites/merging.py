@@ -11,11 +11,12 @@ from lmphos.schemas.sites import OBSERVED_STATUSES, SITE_COLUMNS
 from lmphos.searches.results import Results
 from lmphos.sites import identifications, tally
 from lmphos.sites.calls import COVERED, UNCOVERED, status_of_site_row
+from lmphos.sites.leaders import best_leaders_first
 from lmphos.sites.localization import Localization, localize
 from lmphos.sites.mapped_results import MappedResults
 from lmphos.sites.moves import with_moves
 from lmphos.sites.site_errors import q_values, site_errors
-from lmphos.sites.site_groups import group_sites
+from lmphos.sites.site_groups import group_sites, name_groups
 
 
 @dataclass(frozen=True)
@@ -100,12 +101,9 @@ def _grouped(
         .join(errors, SITES.key, "left")
         .join(sites.select(*SITES.key, "residue"), SITES.key)
     )
-    observed = group_sites(support.select("observation", *SITES.key), observed.sort(SITES.key))
-    protein = pl.Series(mapped.mapping.proteome.names)[observed["protein_id"]]
-    name = pl.format("{}:{}{}", protein, "residue", "position")
+    ranked = best_leaders_first(observed, support, mapped)
+    observed = name_groups(group_sites(support.select("observation", *SITES.key), ranked))
     group_errors = observed.group_by("leader").agg(pl.col("site_error").min())["site_error"]
     site_q_values = q_values(observed["site_error"].to_numpy(), group_errors.to_numpy())
-    return observed.with_columns(
-        site_group=name.gather(pl.col("leader")),
-        site_q_value=pl.Series(site_q_values, nan_to_null=True),
-    ).drop("residue", "leader")
+    observed = observed.with_columns(site_q_value=pl.Series(site_q_values, nan_to_null=True))
+    return observed.drop("protein", "residue", "leader")

@@ -5,7 +5,7 @@ import polars as pl
 
 from lmphos.columns.arrays import Flags, Floats
 from lmphos.proteins.sites import SiteLayout, byte_table
-from lmphos.schemas.core import PEPTIDE_SITES, RESIDUE_FACTORS, RESIDUES, SITES
+from lmphos.schemas.core import RESIDUE_FACTORS, RESIDUES, SITES
 from lmphos.sites.placements import logit
 
 # For S, T and Y. A search of few confident sites is taken for the usual metal-affinity enrichment,
@@ -53,15 +53,14 @@ def prior_log_odds(layout: SiteLayout, predictions: Floats) -> Floats:
 
 
 def residue_factors(
-    searches: pl.Series, confident: pl.DataFrame, site_locations: pl.DataFrame, sites: pl.DataFrame
+    searches: pl.Series, confident: pl.DataFrame, sites: pl.DataFrame
 ) -> pl.DataFrame:
-    """RESIDUE_FACTORS, in the key's order, from each `search`'s confident peptide sites.
+    """RESIDUE_FACTORS, in the key's order, from each `search`'s confident sites.
 
     factor = observed sites / predicted sites in the same proteins, each shrunk to the usual.
     """
     key = RESIDUE_FACTORS.key
-    first_locations = site_locations.unique(PEPTIDE_SITES.key, keep="first")
-    observed = confident.join(first_locations, PEPTIDE_SITES.key).unique(["search", *SITES.key])
+    observed = confident.select("search", *SITES.key).unique()
     by_protein = sites.group_by("protein_id", "residue").agg(pl.col("prediction").sum())
     predicted = observed.select("search", "protein_id").unique().join(by_protein, "protein_id")
     predicted = predicted.sort("protein_id").group_by(key).agg(pl.col("prediction").sum())

@@ -5,6 +5,9 @@ import polars as pl
 
 from lmphos.schemas.core import SITES
 
+# A longer list stands in the leader's row alone, or the table would grow with its square.
+MOST_REPEATED_MEMBERS = 100
+
 
 def group_sites(support: pl.DataFrame, ranked: pl.DataFrame) -> pl.DataFrame:
     """The `ranked` sites, each with the `leader` of its group as a row number among them.
@@ -26,6 +29,21 @@ def group_sites(support: pl.DataFrame, ranked: pl.DataFrame) -> pl.DataFrame:
         .with_columns(leader=pl.coalesce("first_linked", "explainer", "rank"))
         .drop("rank", "first_linked", "explainer")
     )
+
+
+def name_groups(sites: pl.DataFrame) -> pl.DataFrame:
+    """What `group_sites` gives, with `site_group` and `site_group_members`."""
+    name, leader = pl.format("{}:{}{}", "protein", "residue", "position"), pl.col("leader")
+    sites = sites.with_row_index("row").with_columns(site_group=name.gather(leader), name=name)
+    members = (
+        sites.filter(pl.col("row") != leader)
+        .group_by(leader)
+        .agg(members=pl.col("name").str.join(";"), n_members=pl.len())
+    )
+    is_shown = (pl.col("n_members") <= MOST_REPEATED_MEMBERS) | (pl.col("row") == leader)
+    sites = sites.join(members, "leader", "left", maintain_order="left")
+    sites = sites.with_columns(site_group_members=pl.when(is_shown).then("members"))
+    return sites.drop("row", "name", "members", "n_members")
 
 
 def _connected(links: pl.DataFrame) -> pl.DataFrame:

@@ -76,4 +76,5 @@ def _load_sites(source: TableSource) -> pa.Table:
         raise InputError(f"{name_of(source)} has a probability outside 0 to 1")
     if "ms_status" not in table.column_names:
         return without_evidence(table.select(PREDICTIONS.names))
-    return load_table(table, "sites", SITES, name_of(source))
+    shown = [field for field in SITES if field.name != "site_group_members"]  # new in schema 3
+    return load_table(table, "sites", shown, name_of(source))

@@ -1,0 +1,81 @@
+"""Which of a group's sites names it. The order of the FASTA never decides."""
+
+import polars as pl
+
+from lmphos.columns.frames import categories, collect
+from lmphos.peptides.mapping import named_proteins
+from lmphos.proteins.accessions import NameIndex
+from lmphos.schemas.core import SITES
+from lmphos.sites.mapped_results import MappedResults
+
+# The first that differs decides.
+_BEST_FIRST = {
+    "n_leading_here": True,  # the site's PSMs and site rows for which the engine leads with it
+    "leads_anywhere": True,
+    "n_peptides": True,  # of the protein, with or without a phosphate
+    "n_rows": True,  # its PSMs and site rows
+    "is_reviewed": True,
+    "is_isoform": False,
+    "protein": False,
+    "position": False,
+}
+
+
+def best_leaders_first(
+    sites: pl.DataFrame, support: pl.DataFrame, mapped: MappedResults
+) -> pl.DataFrame:
+    """The observed sites, each with its `protein`. `support` has their observations.
+
+    A site that is not `shared` leads its group in any case. Where a shared site could join several
+    of those, it joins the surest.
+    """
+    rows = _rows_in_proteins(mapped)
+    observations = support.select(*SITES.key, "is_site_row", "sequence_id").unique()
+    at_sites = (
+        observations.join(rows, ["is_site_row", "sequence_id", "protein_id"])
+        .group_by(SITES.key)
+        .agg(n_leading_here=pl.col("n_leading").sum())
+    )
+    in_proteins = rows.group_by("protein_id").agg(
+        pl.col("n_rows").sum(), leads_anywhere=pl.col("n_leading").sum() > 0, n_peptides=pl.len()
+    )
+    records = [mapped.mapping.proteome.proteins[number] for number in in_proteins["protein_id"]]
+    in_proteins = in_proteins.with_columns(
+        protein=pl.Series([record.name for record in records], dtype=pl.String),
+        is_reviewed=pl.Series([record.is_reviewed for record in records], dtype=pl.Boolean),
+        is_isoform=pl.Series([record.is_isoform for record in records], dtype=pl.Boolean),
+    )
+    merits = sites.join(at_sites, SITES.key, "left").join(in_proteins, "protein_id")
+    shared, proven = (merits.filter(shared=flag) for flag in (True, False))
+    ranked = [
+        proven.sort("site_error", "protein", "position", nulls_last=True),
+        shared.sort(list(_BEST_FIRST), descending=list(_BEST_FIRST.values())),
+    ]
+    return pl.concat(ranked).select(*sites.columns, "protein")
+
+
+def _rows_in_proteins(mapped: MappedResults) -> pl.DataFrame:
+    """For each sequence in each protein: its accepted rows, and those that lead with it."""
+    mapping, leaders = mapped.mapping, mapped.accepted.psms["leading_protein"]
+    psms = pl.LazyFrame([mapping.peptide_id, categories(leaders.fill_null("")).alias("name")])
+    of_psms = (
+        collect(psms.group_by("peptide_id", "name").len("n_rows"))
+        .join(mapping.peptides.select("peptide_id", "sequence_id"), "peptide_id")
+        .join(mapping.locations.select("peptide_id", "protein_id").unique(), "peptide_id")
+        .select("sequence_id", "protein_id", "n_rows", pl.col("name").cast(pl.String))
+        .with_columns(is_site_row=False)
+    )
+    of_site_rows = (
+        mapped.site_rows.located()
+        .unique(["site_row_id", "protein_id"])
+        .select("sequence_id", "protein_id", n_rows=1, name="leading_protein", is_site_row=True)
+    )
+    rows = pl.concat([of_psms, of_site_rows], how="vertical_relaxed")
+    index = NameIndex(mapping.proteome, ~mapping.proteome.is_decoy)
+    leading = named_proteins(rows["name"], index).unique().with_columns(leads=True)
+    return collect(
+        rows.lazy()
+        .join(leading.lazy(), ["name", "protein_id"], "left")
+        .group_by("is_site_row", "sequence_id", "protein_id")
+        .agg(pl.col("n_rows").sum(), n_leading=(pl.col("n_rows") * pl.col("leads")).sum())
+    )
