@@ -2,15 +2,30 @@ from typing import Any
 
 import click
 
-from lmphos.cli.options import Verb, fasta_option, model_options, output_option, predictions_option
+from lmphos.cli.options import (
+    Verb,
+    fasta_option,
+    model_options,
+    output_option,
+    predictions_option,
+    together,
+)
 from lmphos.cli.result_options import result_options, results_argument, summary_option
-from lmphos.sites.thresholds import CONFIDENT
+from lmphos.sites.thresholds import CONFIDENT, SITE_FDR
 
-min_localization_option = click.option(
-    "--min-localization",
-    type=float,
-    default=CONFIDENT,
-    help="The search engine's probability from which a site is localized.",
+threshold_options = together(
+    click.option(
+        "--min-localization",
+        type=float,
+        default=CONFIDENT,
+        help="The search engine's probability from which a site is localized.",
+    ),
+    click.option(
+        "--site-fdr",
+        type=float,
+        default=SITE_FDR,
+        help="The largest site q-value in the list of confident sites.",
+    ),
 )
 
 
@@ -19,6 +34,11 @@ min_localization_option = click.option(
 @fasta_option
 @output_option("The sites: .parquet, .tsv or .csv.")
 @predictions_option
+@click.option(
+    "--confident-sites",
+    metavar="PATH",
+    help="Write the list to publish: a row for each site group.",
+)
 @click.option("--evidence", metavar="PATH", help="Write a row for each PSM and candidate site.")
 @click.option("--unmapped", metavar="PATH", help="Write the accepted rows that the FASTA lacks.")
 @click.option(
@@ -28,7 +48,7 @@ min_localization_option = click.option(
 )
 @summary_option
 @result_options
-@min_localization_option
+@threshold_options
 @model_options
 def merge(**arguments: Any) -> None:
     """Join search results to predictions, site by site."""

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from lmphos.cli.merge import min_localization_option
+from lmphos.cli.merge import threshold_options
 from lmphos.cli.options import Verb, fasta_option, model_options, predictions_option
 from lmphos.cli.result_options import result_options, results_argument
 
@@ -13,7 +13,7 @@ from lmphos.cli.result_options import result_options, results_argument
 @click.option("--outdir", required=True, metavar="DIR", help="For the tables and report.html.")
 @predictions_option
 @result_options
-@min_localization_option
+@threshold_options
 @click.option("--seed", type=click.IntRange(min=0), default=1, help="For rescoring.")
 @model_options
 def run(**arguments: Any) -> None:

@@ -53,6 +53,24 @@ EVIDENCE = pa.schema(
     ]
 )
 
+# One row for each site group that passes. The group's leader names it, and the numbers are those
+# of its surest site.
+CONFIDENT_SITES = pa.schema(
+    [
+        ("gene", pa.string()),
+        ("site", pa.string()),  # such as S15
+        *map(SITES.field, ("protein", "accession", "residue", "position", "window")),
+        *map(SITES.field, ("site_group", "site_group_members")),
+        *(("best_peptide", pa.string()), ("best_peptidoform", pa.string())),
+        *(("best_run", pa.string()), ("best_spectrum", pa.string())),
+        *map(EVIDENCE.field, ("source", "source_row")),
+        *map(SITES.field, ("n_psms", "n_localized_psms", "n_runs")),
+        ("localization_probability", pa.float64()),
+        *map(SITES.field, ("site_q_value", "site_error")),
+        ("rule", pa.string()),  # by which the row was chosen, in words
+    ]
+)
+
 
 def without_evidence(predictions: pa.Table) -> pa.Table:
     """Predictions as a Sites table: counts are 0, flags false, and the rest null."""

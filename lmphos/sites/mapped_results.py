@@ -44,7 +44,9 @@ class MappedResults:
     unmapped_psms: pa.Table  # accepted, and with every column
 
     @classmethod
-    def of(cls, results: Results, proteome: Proteome) -> "MappedResults":
+    def of(
+        cls, results: Results, proteome: Proteome, with_peptidoforms: bool = False
+    ) -> "MappedResults":
         everything, is_accepted = results.psms, flags_of(results.psms["accepted"])
 
         def accepted_rows(names: Sequence[str]) -> pa.Table:
@@ -55,7 +57,8 @@ class MappedResults:
         site_rows = place_site_rows(
             results.site_rows.filter(results.site_rows["accepted"]), proteome
         )
-        psms = accepted_rows(_FOR_OUTPUTS + _FOR_LOCALIZATION)
+        described = ("peptidoform", "score") if with_peptidoforms else ()
+        psms = accepted_rows(_FOR_OUTPUTS + _FOR_LOCALIZATION + described)
         of_psms = mapping.of_rows(*_OUTCOME).with_columns(
             restated=False,
             ambiguous=False,

@@ -25,7 +25,8 @@ class Merged:
     predictions: pa.Table
     localization: Localization  # its PSMs have their `error`
     site_rows: pl.DataFrame  # SITE_ROW_LOCATIONS, with each row's columns and `status`
-    sites: pl.DataFrame  # SITES, with SITE_COLUMNS
+    sites: pl.DataFrame  # SITES, with SITE_COLUMNS, `is_leader` and `leader_rank`
+    min_localization: float
 
     @classmethod
     def of(cls, mapped: MappedResults, predictions: pa.Table, min_localization: float) -> "Merged":
@@ -40,7 +41,7 @@ class Merged:
             status=status_of_site_row(min_localization)
         )
         sites = _sites(mapped, localization, site_rows, n_wrong)
-        return cls(mapped, predictions, localization, site_rows, sites)
+        return cls(mapped, predictions, localization, site_rows, sites, min_localization)
 
     def table(self) -> pa.Table:
         added = table_of(self.sites, SITE_COLUMNS)
@@ -88,7 +89,7 @@ def _sites(
         pl.col("rescued", "shared").fill_null(False),
         ms_status=pl.coalesce("status", coverage),
     )
-    return sites.select(*SITES.key, *SITE_COLUMNS.names)
+    return sites.select(*SITES.key, *SITE_COLUMNS.names, "is_leader", "leader_rank")
 
 
 def _grouped(

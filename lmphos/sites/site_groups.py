@@ -32,18 +32,20 @@ def group_sites(support: pl.DataFrame, ranked: pl.DataFrame) -> pl.DataFrame:
 
 
 def name_groups(sites: pl.DataFrame) -> pl.DataFrame:
-    """What `group_sites` gives, with `site_group` and `site_group_members`."""
+    """What `group_sites` gives, with `site_group`, its members, `is_leader` and `leader_rank`."""
     name, leader = pl.format("{}:{}{}", "protein", "residue", "position"), pl.col("leader")
-    sites = sites.with_row_index("row").with_columns(site_group=name.gather(leader), name=name)
+    sites = sites.with_row_index("leader_rank").with_columns(
+        site_group=name.gather(leader), name=name, is_leader=pl.col("leader_rank") == leader
+    )
     members = (
-        sites.filter(pl.col("row") != leader)
+        sites.filter(~pl.col("is_leader"))
         .group_by(leader)
         .agg(members=pl.col("name").str.join(";"), n_members=pl.len())
     )
-    is_shown = (pl.col("n_members") <= MOST_REPEATED_MEMBERS) | (pl.col("row") == leader)
+    is_shown = (pl.col("n_members") <= MOST_REPEATED_MEMBERS) | pl.col("is_leader")
     sites = sites.join(members, "leader", "left", maintain_order="left")
     sites = sites.with_columns(site_group_members=pl.when(is_shown).then("members"))
-    return sites.drop("row", "name", "members", "n_members")
+    return sites.drop("name", "members", "n_members")
 
 
 def _connected(links: pl.DataFrame) -> pl.DataFrame:

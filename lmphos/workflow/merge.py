@@ -17,12 +17,13 @@ from lmphos.proteins.proteome import FastaSource
 from lmphos.schemas.sites import EVIDENCE
 from lmphos.searches.results import Results
 from lmphos.sites.annotation import annotate
+from lmphos.sites.confident import SiteList
 from lmphos.sites.evidence import evidence_parts
 from lmphos.sites.losses import check_fasta, warn_of_losses
 from lmphos.sites.mapped_results import MappedResults
 from lmphos.sites.merging import Merged
 from lmphos.sites.moves import log_moves
-from lmphos.sites.thresholds import CONFIDENT
+from lmphos.sites.thresholds import CONFIDENT, SITE_FDR
 from lmphos.workflow.accounting import describe_results, log_summary, write_summary
 from lmphos.workflow.model_choice import ModelOptions
 from lmphos.workflow.prediction_source import PredictionSource
@@ -37,6 +38,7 @@ class Merge:
     results: Results  # with unmapped rows taken out of each file's accepted ones
     details: dict[str, Any]  # for the metadata of each output
     sites: pa.Table
+    site_list: SiteList
 
 
 def write_evidence(parts: Iterable[pa.Table], details: dict[str, Any], output: PathLike) -> None:
@@ -53,32 +55,34 @@ def merge(
     evidence: PathLike | None = None,
     unmapped: PathLike | None = None,
     annotated: PathLike | None = None,
+    confident_sites: PathLike | None = None,
     summary: PathLike | None = None,
     format: str | None = None,
     fdr: float | None = None,
     decoy_prefix: str | None = None,
     filtered: bool = False,
     min_localization: float = CONFIDENT,
+    site_fdr: float = SITE_FDR,
     **options: Unpack[ModelOptions],
 ) -> pa.Table:
     """The prediction rows of every protein with accepted evidence, with what MS found on each.
 
-    `evidence`, `unmapped`, `annotated` and `summary` name further files to write: a row for each
-    PSM and candidate site; the accepted rows that are not in the FASTA; the site table among
-    `results` with our columns added; and the accounting as JSON. `format`, `fdr`, `decoy_prefix`
-    and `filtered` are as for `read`.
+    Further files to write: `evidence`, a row for each PSM and candidate site; `unmapped`, the
+    accepted rows that are not in the FASTA; `annotated`, the site table among `results` with our
+    columns added; `confident_sites`, a row for each site group at `site_fdr`; and `summary`, the
+    accounting as JSON. `format`, `fdr`, `decoy_prefix` and `filtered` are as for `read`.
     """
-    check_min_localization(min_localization)
+    check_thresholds(min_localization, site_fdr)
     inputs = paths_among(results, fasta, predictions)
-    check_outputs(inputs, [output, evidence, unmapped, annotated], [summary])
+    check_outputs(inputs, [output, evidence, unmapped, annotated, confident_sites], [summary])
     reading = {"format": format, "decoy_prefix": decoy_prefix, "filtered": filtered}
     found, proteome = read_with_proteome(results, fasta, fdr=fdr, **reading)
     own_table = _site_table(results, format, found) if annotated is not None else None
     source = PredictionSource(proteome, predictions, **options)
-    mapped = MappedResults.of(found, source.proteome)
+    mapped = MappedResults.of(found, source.proteome, with_peptidoforms=confident_sites is not None)
     del found  # the columns that only mapping needed take much memory
     pa.default_memory_pool().release_unused()
-    done = _merge_mapped(mapped, source, min_localization, {**reading, **options})
+    done = merge_mapped(mapped, source, min_localization, site_fdr, {**reading, **options})
 
     with together():
         if evidence is not None:
@@ -88,36 +92,36 @@ def merge(
         if annotated is not None:
             table = annotate(own_table, done.sites, done.merged)
             write_table(stamp(table, "annotated", done.details), annotated)
+        if confident_sites is not None:
+            table = stamp(done.site_list.table(), "confident_sites", done.details)
+            write_table(table, confident_sites)
         if summary is not None:
             write_summary(done.results, summary)
         if output is not None:
             write_table(done.sites, output)
+    done.site_list.log_counts()
     return done.sites
 
 
-def merge_results(
-    results: Results,
-    source: PredictionSource,
-    min_localization: float = CONFIDENT,
-    options: dict[str, Any] | None = None,
-) -> Merge:
-    """`options` are only recorded."""
-    mapped = MappedResults.of(results, source.proteome)
-    return _merge_mapped(mapped, source, min_localization, options or {})
-
-
-def _merge_mapped(
+def merge_mapped(
     mapped: MappedResults,
     source: PredictionSource,
     min_localization: float,
+    site_fdr: float,
     options: dict[str, Any],
 ) -> Merge:
+    """`options` are only recorded."""
     results = mapped.results
     check_fasta(mapped)
     merged = Merged.of(mapped, source.for_proteins(mapped.protein_names()), min_localization)
     accounted, counts = merged.results(), merged.count_groups()
     details = source.provenance | {
-        "options": {"fdr": results.fdr, "min_localization": min_localization, **options},
+        "options": {
+            "fdr": results.fdr,
+            "min_localization": min_localization,
+            "site_fdr": site_fdr,
+            **options,
+        },
         "inputs": [*describe_results(results), source.proteome.origin, *source.inputs],
         "summary": accounted.summary.to_json(),
         "site_groups": counts,
@@ -130,12 +134,17 @@ def _merge_mapped(
         f"{merged.sites['protein_id'].n_unique():,}",
         ", ".join(f"{count:,} {status}" for status, count in counts.items()),
     )
-    return Merge(merged, accounted, details, stamp(merged.table(), "sites", details))
+    sites = stamp(merged.table(), "sites", details)
+    return Merge(merged, accounted, details, sites, SiteList.of(merged, site_fdr))
 
 
-def check_min_localization(value: float) -> None:
-    if not 0 < value <= 1:
-        raise InputError(f"--min-localization is a probability above 0, such as 0.75; not {value}")
+def check_thresholds(min_localization: float, site_fdr: float) -> None:
+    if not 0 < min_localization <= 1:
+        raise InputError(
+            f"--min-localization is a probability above 0, such as 0.75; not {min_localization}"
+        )
+    if not 0 < site_fdr <= 1:
+        raise InputError(f"--site-fdr is a fraction above 0, such as 0.01; not {site_fdr}")
 
 
 def _site_table(sources: ResultSources, format: str | None, results: Results) -> pa.Table:

@@ -17,13 +17,14 @@ from lmphos.proteins.proteome import FastaSource, load_proteome
 from lmphos.rescoring.searches import DEFAULT_SEED, rescore_results
 from lmphos.schemas.psms import PSMS
 from lmphos.schemas.site_rows import SITE_ROWS
-from lmphos.schemas.sites import without_evidence
+from lmphos.schemas.sites import CONFIDENT_SITES, without_evidence
 from lmphos.searches.psms import DEFAULT_FDR
 from lmphos.searches.results import Results
 from lmphos.sites.evidence import evidence_parts
-from lmphos.sites.thresholds import CONFIDENT
+from lmphos.sites.mapped_results import MappedResults
+from lmphos.sites.thresholds import CONFIDENT, SITE_FDR
 from lmphos.workflow.accounting import psms_table, write_summary
-from lmphos.workflow.merge import check_min_localization, merge_results, write_evidence
+from lmphos.workflow.merge import check_thresholds, merge_mapped, write_evidence
 from lmphos.workflow.model_choice import ModelOptions
 from lmphos.workflow.prediction_source import PredictionSource
 from lmphos.workflow.prioritize import prioritize
@@ -33,6 +34,7 @@ from lmphos.workflow.report import report, report_outputs
 log = logging.getLogger(__name__)
 
 _TABLES = ("sites", "psms", "evidence", "candidates")
+_SITE_LIST = "confident_sites.tsv"
 
 
 @expanding_home
@@ -47,6 +49,7 @@ def run(
     decoy_prefix: str | None = None,
     filtered: bool = False,
     min_localization: float = CONFIDENT,
+    site_fdr: float = SITE_FDR,
     seed: int = DEFAULT_SEED,
     **options: Unpack[ModelOptions],
 ) -> pa.Table:
@@ -54,11 +57,11 @@ def run(
 
     With no results, every protein of the FASTA but decoys and contaminants is predicted and ranked.
     """
-    check_min_localization(min_localization)
+    check_thresholds(min_localization, site_fdr)
     folder = Path(outdir)
     check_outputs(
         paths_among(results, fasta, predictions),
-        [folder / f"{name}.parquet" for name in _TABLES],
+        [*(folder / f"{name}.parquet" for name in _TABLES), folder / _SITE_LIST],
         [*report_outputs(folder / "report.html"), folder / "summary.json"],
     )
     reading = {"format": format, "decoy_prefix": decoy_prefix, "filtered": filtered}
@@ -76,22 +79,28 @@ def run(
         # The other tables are written empty, so that no earlier run's remain.
         found = accounted = Results(PSMS.empty_table(), SITE_ROWS.empty_table(), [], DEFAULT_FDR)
         evidence: Iterable[pa.Table] = []
+        site_list = None
     else:
         found = rescore_results(found, proteome, source.for_proteins, seed)
         recorded = {**reading, "seed": seed, **options}
-        done = merge_results(found, source, min_localization, recorded)
+        mapped = MappedResults.of(found, proteome, with_peptidoforms=True)
+        done = merge_mapped(mapped, source, min_localization, site_fdr, recorded)
         sites, details, accounted = done.sites, done.details, done.results
-        evidence = evidence_parts(done.merged)
+        evidence, site_list = evidence_parts(done.merged), done.site_list
 
     psms = psms_table(found, _without_summary(details))
     with together():
         write_table(psms, folder / "psms.parquet")
         write_evidence(evidence, details, folder / "evidence.parquet")
+        listed = site_list.table() if site_list else CONFIDENT_SITES.empty_table()
+        write_table(listed, folder / _SITE_LIST)
         write_summary(accounted, folder / "summary.json")
         write_table(sites, folder / "sites.parquet")
         candidates = prioritize(sites, proteome, folder / "candidates.parquet")
         report(sites, folder / "report.html", fasta=proteome, psms=psms, candidates=candidates)
     log.info("Wrote the tables to %s; open %s", folder, folder / "report.html")
+    if site_list:
+        site_list.log_counts()
     return sites
 
 
