@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,7 +85,7 @@ def _stand_in(
 
 def _against_start(
     job: Job, sites: ScoredSites, held_out: Sequence[LabelledProtein]
-) -> dict[str, Any]:
+) -> dict[str, str | bool | float]:
     """On S and T where they have sites: pooling Y in would credit recalibration as accuracy."""
     assert job.start
     logits = _logits(Predictor(job.start, job.organism, job.runtime), held_out)
@@ -105,4 +104,9 @@ def _against_start(
         *(verdict, job.start.card.name, len(held_out), residues),
         *(gain[key] for key in ("auc_after", "auc_before", "gain_low", "gain_high")),
     )
-    return {"model": job.start.card.name, "residues": residues, "better": verdict == "beats"} | gain
+    return {
+        "model": job.start.card.name,
+        "residues": residues,
+        "better": verdict == "beats",
+        **gain,
+    }

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,6 +14,10 @@ from sklearn.svm import SVC
 from lmphos.errors import InputError
 from lmphos.prediction.batching import BatchRunner, torch_settings
 from lmphos.prediction.models.card import Weights
+from lmphos.prediction.models.card_records import (
+    ClassifierRecord,
+    Settings,
+)
 from lmphos.prediction.models.gao2009.disorder import load_disorder
 from lmphos.prediction.models.gao2009.features import (
     Neighbours,
@@ -38,7 +41,7 @@ MOST_WINDOWS = 15_000
 LEAST_WINDOWS = 10
 
 
-def fit(job: Job) -> tuple[dict[str, Any], Weights]:
+def fit(job: Job) -> tuple[Settings, Weights]:
     sequences = [protein.sequence for protein in job.training]
     targets, layout = joined_targets(job.training)
     windows = site_windows(sequences)
@@ -63,7 +66,7 @@ def fit(job: Job) -> tuple[dict[str, Any], Weights]:
             classifier, scales[residue] = _fit_classifier(sites.take(chosen))
         weights |= {f"{residue}.{name}": array for name, array in classifier._asdict().items()}
 
-    residues = {}
+    residues: dict[str, ClassifierRecord] = {}
     for residue in SITE_RESIDUES:
         name = residue if residue in scales else richest
         if name != residue:

@@ -6,9 +6,8 @@ The second is a training aid only.
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -19,6 +18,9 @@ from lmphos.errors import InputError
 from lmphos.prediction.batching import BatchRunner, torch_settings
 from lmphos.prediction.models.backbones import Backbone, Embedder
 from lmphos.prediction.models.card import Model, Weights
+from lmphos.prediction.models.card_records import (
+    Settings,
+)
 from lmphos.prediction.models.ensemble import Ensemble, EnsembleScorer, load_members, store_members
 from lmphos.prediction.models.network import NetworkShape, SiteNetwork
 from lmphos.progress import progress
@@ -32,7 +34,7 @@ log = logging.getLogger(__name__)
 
 # Longer training learns the training proteins by heart, and loses on validation.
 SEQUENCE_SCHEDULE = Schedule(epochs=4, dropout=0.1)
-TAUGHT_SCHEDULE = Schedule(epochs=8, dropout=0.1)
+DISTILLATION_SCHEDULE = Schedule(epochs=8, dropout=0.1)
 EMBEDDING_SCHEDULE = Schedule(epochs=3, dropout=0.2)
 FINE_TUNING_SCHEDULE = Schedule(epochs=3, learning_rate=3e-4, dropout=0.2, masked_share=0.08)
 _EMBEDDING_MEMBERS = 3
@@ -40,7 +42,7 @@ _TEACHER_SHARE = 0.85  # of a target that has a label too
 _LEAST_STEPS = 60  # a small table gets smaller batches, or training would end before it began
 
 
-def fit(job: Job) -> tuple[dict[str, Any], Weights]:
+def fit(job: Job) -> tuple[Settings, Weights]:
     backbone = _backbone_of(job.start) if job.start else job.backbone
     embedder = (
         Embedder(backbone, job.runtime, job.start.folder if job.start else None)
@@ -52,10 +54,12 @@ def fit(job: Job) -> tuple[dict[str, Any], Weights]:
     else:
         members, settings = _from_nothing(job, embedder)
     settings["members"], weights = store_members(members)
-    return settings | ({"backbone": asdict(backbone)} if backbone else {}), weights
+    if backbone:
+        settings["backbone"] = backbone.record()
+    return settings, weights
 
 
-def _from_nothing(job: Job, embedder: Embedder | None) -> tuple[list[SiteNetwork], dict[str, Any]]:
+def _from_nothing(job: Job, embedder: Embedder | None) -> tuple[list[SiteNetwork], Settings]:
     columns = {organism: column for column, organism in enumerate(job.by_organism)}
     shape = NetworkShape(n_outputs=2 * len(columns))
     examples = _examples(job, columns, shape.n_outputs)
@@ -70,12 +74,12 @@ def _from_nothing(job: Job, embedder: Embedder | None) -> tuple[list[SiteNetwork
         plans[1:] = [(wide, EMBEDDING_SCHEDULE, embedded, seed + 1) for seed in range(count)]
         main_shares, other_shares = [1 / (count + 1)] * (count + 1), [0.5, *[0.5 / count] * count]
     elif job.teacher:
-        taught = _taught(
+        distilled = _distilled(
             job, job.teacher, _examples(job, columns, shape.n_outputs), shape.n_outputs
         )
-        plans = [(shape, TAUGHT_SCHEDULE, taught, seed) for seed in range(count)]
+        plans = [(shape, DISTILLATION_SCHEDULE, distilled, seed) for seed in range(count)]
         if job.others:
-            # They have labels alone, which a pupil learns by heart in its longer training.
+            # They have labels alone, which a student learns by heart in its longer training.
             plans.append((*plain, 0))
             main_shares, other_shares = [*main_shares, 0.0], [*[0.0] * count, 1.0]
 
@@ -93,7 +97,7 @@ def _from_nothing(job: Job, embedder: Embedder | None) -> tuple[list[SiteNetwork
 
 def _fine_tuned(
     job: Job, start: Model, embedder: Embedder | None
-) -> tuple[list[SiteNetwork], dict[str, Any]]:
+) -> tuple[list[SiteNetwork], Settings]:
     column = start.card.settings["outputs"][job.organism]["ST"]
     shares = load_members(start, job.organism, FINE_TUNING_SCHEDULE.dropout)
     members = list(shares)
@@ -188,7 +192,9 @@ def _with_embeddings(
     ]
 
 
-def _taught(job: Job, teacher: Model, examples: Sequence[Example], n_outputs: int) -> list[Example]:
+def _distilled(
+    job: Job, teacher: Model, examples: Sequence[Example], n_outputs: int
+) -> list[Example]:
     """Blend the main organism's labels with the teacher's probabilities, which also fill gaps."""
     backbone, settings = _backbone_of(teacher), teacher.card.settings
     if job.organism not in settings["outputs"]:
@@ -200,19 +206,22 @@ def _taught(job: Job, teacher: Model, examples: Sequence[Example], n_outputs: in
         for sequence in dict.fromkeys(job.unlabelled)
         if count_sites(sequence) and sequence not in known
     ]
-    pupils = [*examples[: len(job.training)], *unlabelled]
+    students = [*examples[: len(job.training)], *unlabelled]
     logits = _logits(
-        load_members(teacher, job.organism), [pupil.sequence for pupil in pupils], embedder, job
+        load_members(teacher, job.organism),
+        [student.sequence for student in students],
+        embedder,
+        job,
     )
     column = settings["outputs"][job.organism]["ST"]
     ours, theirs = [0], [column]
     if job.training[0].confident is not None:
         ours.append(n_outputs // 2)
         theirs.append(column + settings["members"][0]["n_outputs"] // 2)
-    for pupil in pupils:
-        hard, soft = pupil.targets[:, ours], expit(logits[pupil.sequence][:, theirs])
+    for student in students:
+        hard, soft = student.targets[:, ours], expit(logits[student.sequence][:, theirs])
         blend = hard + _TEACHER_SHARE * (soft - hard)
-        pupil.targets[:, ours] = np.where(np.isnan(hard), soft, blend)
+        student.targets[:, ours] = np.where(np.isnan(hard), soft, blend)
     return [*examples, *unlabelled]
 
 

@@ -1,8 +1,8 @@
 """Training of the LMPhosSite stack, as the paper describes it: on balanced classes."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -16,6 +16,9 @@ from lmphos.files.atomic import atomic
 from lmphos.prediction.batching import torch_settings
 from lmphos.prediction.models.backbones import Embedder
 from lmphos.prediction.models.card import Weights
+from lmphos.prediction.models.card_records import (
+    Settings,
+)
 from lmphos.prediction.models.lmphossite import (
     SCORE_COLUMN,
     WINDOW,
@@ -59,7 +62,7 @@ class Sample:
         return np.random.default_rng(seed).permutation(len(families))[family] % count
 
 
-def fit(job: Job) -> tuple[dict[str, Any], Weights]:
+def fit(job: Job) -> tuple[Settings, Weights]:
     assert job.backbone
     embedder = Embedder(job.backbone, job.runtime)
     fill_cache(embedder, [protein.sequence for protein in job.training])
@@ -76,8 +79,8 @@ def fit(job: Job) -> tuple[dict[str, Any], Weights]:
                 partial.write_bytes(save(stacks[group].state_dict()))
     if not stacks:
         raise InputError(f"the stack needs known sites in at least {_FOLDS} unrelated proteins")
-    settings = {
-        "backbone": asdict(job.backbone),
+    settings: Settings = {
+        "backbone": job.backbone.record(),
         "embedding_width": embedder.width,
         "score_column": SCORE_COLUMN,
     }

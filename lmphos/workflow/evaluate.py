@@ -12,11 +12,11 @@ from lmphos.files.provenance import stamp
 from lmphos.files.stored import PathLike, TableSource, paths_among
 from lmphos.files.writing import check_outputs, write_table
 from lmphos.home import expanding_home
-from lmphos.prediction.models.card import Model
 from lmphos.proteins.proteome import FastaSource
 from lmphos.training.evaluation import RESAMPLES, metrics_table, score_sites
 from lmphos.training.label_files import read_labels
-from lmphos.training.labels import SPLITS, Labels
+from lmphos.training.labels import SPLITS
+from lmphos.training.splits import split_to_evaluate
 from lmphos.workflow.model_choice import ModelChoice, ModelOptions
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ def evaluate(
         raise InputError(f"a split is one of {', '.join(SPLITS)} or all, not {split!r}")
     known = read_labels(labels, fasta)
     choice = ModelChoice([labelled.protein for labelled in known.proteins], **options)
-    split = split or _default_split(known, choice.model)
+    split = split or split_to_evaluate(known, choice.model.card)
     if not (proteins := known.split(split)):
         raise InputError(f"{known.origin['name']} has no protein with a site in its {split} split")
 
@@ -73,8 +73,3 @@ def evaluate(
         if output is not None:
             write_table(table, output)
     return table
-
-
-def _default_split(labels: Labels, model: Model) -> str:
-    trained_on = {origin["labels_sha256"] for origin in model.card.about.get("data", {}).values()}
-    return "test" if labels.has_own_split or labels.origin["labels_sha256"] in trained_on else "all"

@@ -7,11 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from lmphos.choices import DEFAULT_MODEL
-from lmphos.errors import InputError
 from lmphos.files.stored import PathLike
-from lmphos.prediction.models.card import Model
-from lmphos.prediction.models.catalog import NAMES, find_model
-from lmphos.proteins.organism import choose_organism
+from lmphos.prediction.models.catalog import find_model, organism_for
 from lmphos.proteins.protein import Protein
 
 if TYPE_CHECKING:
@@ -63,19 +60,3 @@ class ModelChoice:
 def check_model_options(options: ModelOptions) -> None:
     if unknown := options.keys() - ModelOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-
-
-def organism_for(model: Model, asked: str | None, proteins: Iterable[Protein]) -> tuple[str, str]:
-    known = list(model.card.calibration)
-    if asked:
-        organism, reason = asked, "as asked"
-    elif len(known) == 1 and model.card.name not in NAMES:
-        organism, reason = known[0], "the one it was trained for"
-    else:
-        organism, reason = choose_organism(proteins)
-    if organism not in known:
-        raise InputError(
-            f"{model.card.name} has no model for {organism} ({reason}); "
-            f"choose another model, or pass --organism {' or '.join(known)}"
-        )
-    return organism, reason

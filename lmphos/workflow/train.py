@@ -8,49 +8,33 @@ import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from lmphos.choices import DEFAULT_BACKBONE, DEFAULT_MODEL, ORGANISMS
+from lmphos.choices import DEFAULT_MODEL, ORGANISMS
 from lmphos.errors import InputError, OutputError
 from lmphos.files.stored import PathLike, TableSource, paths_among
 from lmphos.files.writing import check_outputs
 from lmphos.home import expanding_home
 from lmphos.prediction.models.card import CARD_FILE, WEIGHTS_FILE, Card, Model
-from lmphos.prediction.models.catalog import NAMES, find_model
+from lmphos.prediction.models.card_records import (
+    About,
+    LabelsOrigin,
+    Training,
+)
+from lmphos.prediction.models.catalog import NAMES, find_model, organism_for
 from lmphos.prediction.models.hub import BACKBONE_FOLDER
 from lmphos.proteins.organism import choose_organism
 from lmphos.proteins.proteome import FastaSource, load_proteome
 from lmphos.training.job import Job
 from lmphos.training.label_files import read_labels
 from lmphos.training.labels import Labels
+from lmphos.training.recipes import OWN_OPTIONS, RECIPES, TRAINERS
+from lmphos.training.splits import held_out_sequences, training_proteins
 from lmphos.version import __version__
-from lmphos.workflow.model_choice import organism_for
 
 log = logging.getLogger(__name__)
 
 _WORK_FOLDER = ".training"
-# Name: architecture and default backbone.
-_RECIPES = {
-    "compact": ("site-network", None),
-    "esm2": ("site-network", DEFAULT_BACKBONE),
-    "lmphossite": ("lmphossite", "prott5"),
-    "lmphossite-esm2": ("lmphossite", DEFAULT_BACKBONE),
-    "gao2009": ("gao2009", None),
-}
-_TRAINERS = {
-    "site-network": "lmphos.training.networks",
-    "lmphossite": "lmphos.training.stacks",
-    "gao2009": "lmphos.training.gao2009",
-}
-# The options that each recipe has a use for, beyond those that all take.
-_OWN_OPTIONS = {
-    "compact": {"epochs", "members", "also", "teacher", "unlabelled"},
-    "esm2": {"epochs", "members", "also", "backbone", "layers", "embed_others"},
-    "lmphossite": {"epochs", "backbone", "layers"},
-    "lmphossite-esm2": {"epochs", "backbone", "layers"},
-    "gao2009": set(),
-    "fine-tuning": {"epochs"},
-}
 
 
 @expanding_home
@@ -110,14 +94,9 @@ def train(
 
     organism = _organism(organism, main, start)
     by_organism = _with_others(organism, main, also or {})
-    architecture, default_backbone = (start.card.architecture, None) if start else _RECIPES[recipe]
-    held_out = frozenset().union(*(known.held_out for known in by_organism.values()))
-    training = {
-        name: [protein for protein in known.split("train") if protein.sequence not in held_out]
-        for name, known in by_organism.items()
-    }
-    for name, known in by_organism.items():
-        _check_split(known, len(training[name]))
+    architecture, default_backbone = (start.card.architecture, None) if start else RECIPES[recipe]
+    held_out = held_out_sequences(by_organism)
+    training = {name: training_proteins(known, held_out) for name, known in by_organism.items()}
     extra = load_proteome(unlabelled) if unlabelled is not None else None
     job = Job(
         training.pop(organism),
@@ -140,8 +119,8 @@ def train(
         if extra
         else [],
     )
-    record = {
-        "data": {name: known.origin for name, known in by_organism.items()},
+    record: About = {
+        "data": {name: cast(LabelsOrigin, known.origin) for name, known in by_organism.items()},
         "training": _record(job, "fine-tuning" if start else recipe, extra and extra.origin),
     }
     identity = hashlib.sha256(json.dumps([record, job.backbone and asdict(job.backbone)]).encode())
@@ -149,13 +128,12 @@ def train(
     job.folder.mkdir(parents=True, exist_ok=True)
 
     log.info("Training on %s %s proteins", f"{len(job.training):,}", organism)
-    settings, weights = importlib.import_module(_TRAINERS[architecture]).fit(job)
-    inherited = (
-        {"terms": start.card.about["terms"]} if start and "terms" in start.card.about else {}
-    )
-    card = Card(
-        folder.resolve().name, architecture, settings, {}, inherited | dict(about or {}) | record
-    )
+    settings, weights = importlib.import_module(TRAINERS[architecture]).fit(job)
+    notes: About = {}
+    if start and "terms" in start.card.about:
+        notes["terms"] = start.card.about["terms"]
+    notes |= cast(About, about or {}) | record
+    card = Card(folder.resolve().name, architecture, settings, {}, notes)
     Model.save(folder, finish(card, weights, by_organism, job), weights)
     shutil.rmtree(folder / _WORK_FOLDER)
     log.info("Wrote %s", folder)
@@ -171,7 +149,7 @@ def _check_folder(folder: Path, inputs: Sequence[Path]) -> None:
 
 def _check_options(recipe: str, given: Mapping[str, Any]) -> None:
     used = {name for name, value in given.items() if value is not None}
-    if useless := used - _OWN_OPTIONS[recipe]:
+    if useless := used - OWN_OPTIONS[recipe]:
         raise InputError(f"--{min(useless).replace('_', '-')} does not apply to {recipe}")
     if "unlabelled" in used and "teacher" not in used:
         raise InputError("--unlabelled needs a --teacher to label it")
@@ -195,20 +173,7 @@ def _with_others(organism: str, main: Labels, also: Mapping[str, TableSource]) -
     return {organism: main} | {name: read_labels(source) for name, source in also.items()}
 
 
-def _check_split(labels: Labels, n_training: int) -> None:
-    name = labels.origin["name"]
-    n_validation = len(labels.split("validation"))
-    if not (n_training and n_validation):
-        raise InputError(
-            f"{name}: training needs proteins with sites in both the train and the validation "
-            f"split, unrelated to each other; it has {n_training} and {n_validation}"
-        )
-    if repeated := len(labels.split("train")) - n_training:
-        log.warning("%s: training proteins that are also held out, left out: %d", name, repeated)
-
-
-def _record(job: Job, recipe: str, unlabelled: object) -> dict[str, Any]:
-    """Everything but the labels and the backbone that the weights depend on."""
+def _record(job: Job, recipe: str, unlabelled: object) -> Training:
     record = {
         "lmphos": __version__,
         "recipe": recipe,
@@ -221,4 +186,4 @@ def _record(job: Job, recipe: str, unlabelled: object) -> dict[str, Any]:
         "teacher_sha256": job.teacher and job.teacher.card.weights_sha256,
         "unlabelled": unlabelled,
     }
-    return {key: value for key, value in record.items() if value is not None}
+    return cast(Training, {key: value for key, value in record.items() if value is not None})

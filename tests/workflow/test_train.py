@@ -73,9 +73,7 @@ def test_a_teacher_passes_on_what_the_labels_lack(trained, labels, motif_labels,
     assert auc_of(tmp_path, motif_labels(30, seed=1)) > 0.95
 
 
-def test_a_pupil_serves_only_the_organism_that_it_was_taught(
-    trained, labels, motif_labels, tmp_path
-):
+def test_distillation_changes_only_the_teachers_organism(trained, labels, motif_labels, tmp_path):
     options = {"also": {"plant": motif_labels(20, "E", 1)}, "epochs": 1}
     taught = lmphos.train(labels, tmp_path / "taught", teacher=trained, **options)
     plain = lmphos.train(labels, tmp_path / "plain", **options)

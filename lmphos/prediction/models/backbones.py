@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -15,6 +15,9 @@ from torch.nn import functional as F
 
 from lmphos.errors import ModelError
 from lmphos.files.sequence_cache import SequenceCache
+from lmphos.prediction.models.card_records import (
+    BackboneRecord,
+)
 from lmphos.prediction.models.esm import EsmEncoder
 from lmphos.prediction.models.hub import check_backbone, locate_backbone
 from lmphos.prediction.models.scorer import Runtime
@@ -34,6 +37,9 @@ class Backbone:
     chunk: int  # longer proteins are read in overlapping pieces of at most this many residues
     overlap: int
     normalized: bool  # each layer's vector to mean 0 and variance 1: inner layers vary in scale
+
+    def record(self) -> BackboneRecord:
+        return cast(BackboneRecord, asdict(self))
 
 
 class Piece(NamedTuple):

@@ -14,6 +14,10 @@ from safetensors.numpy import load, save
 
 from lmphos.errors import ModelError
 from lmphos.files.atomic import atomic
+from lmphos.prediction.models.card_records import (
+    About,
+    Settings,
+)
 
 FORMAT_VERSION = 1
 CARD_FILE = "card.json"
@@ -52,9 +56,9 @@ def apply_calibration(
 class Card:
     name: str
     architecture: str  # a key of `catalog.ARCHITECTURES`
-    settings: dict[str, Any]  # the architecture's own
+    settings: Settings
     calibration: dict[str, dict[str, Calibration]]  # by organism, then "ST" and "Y"
-    about: dict[str, Any] = field(default_factory=dict)  # data, terms, training, metrics, limits
+    about: About = field(default_factory=About)
     weights_sha256: str = ""
     format_version: int = FORMAT_VERSION
 

@@ -2,11 +2,14 @@
 
 import importlib
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lmphos.errors import ModelError
+from lmphos.errors import InputError, ModelError
 from lmphos.prediction.models.card import CARD_FILE, Model
+from lmphos.proteins.organism import choose_organism
+from lmphos.proteins.protein import Protein
 
 if TYPE_CHECKING:
     from lmphos.prediction.models.scorer import Runtime, Scorer
@@ -55,6 +58,22 @@ def find_model(model: str | os.PathLike[str]) -> Model:
     if not (folder_of(name) / CARD_FILE).exists():
         raise ModelError(f"{name} is not on this machine: run `lmphos models download {name}`")
     return Model.open(folder_of(name))
+
+
+def organism_for(model: Model, asked: str | None, proteins: Iterable[Protein]) -> tuple[str, str]:
+    known = list(model.card.calibration)
+    if asked:
+        organism, reason = asked, "as asked"
+    elif len(known) == 1 and model.card.name not in NAMES:
+        organism, reason = known[0], "the one it was trained for"
+    else:
+        organism, reason = choose_organism(proteins)
+    if organism not in known:
+        raise InputError(
+            f"{model.card.name} has no model for {organism} ({reason}); "
+            f"choose another model, or pass --organism {' or '.join(known)}"
+        )
+    return organism, reason
 
 
 def load_scorer(model: Model, organism: str, runtime: "Runtime") -> "Scorer":

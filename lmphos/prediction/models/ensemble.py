@@ -7,7 +7,7 @@ language-model embeddings.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import cast
 
 import numpy as np
 import torch
@@ -16,6 +16,9 @@ from torch import Tensor
 
 from lmphos.prediction.models.backbones import Backbone, Embedder
 from lmphos.prediction.models.card import Model, Weights
+from lmphos.prediction.models.card_records import (
+    ShapeRecord,
+)
 from lmphos.prediction.models.network import NetworkShape, SiteNetwork
 from lmphos.prediction.models.packing import AMINO_ACIDS, pack
 from lmphos.prediction.models.scorer import Runtime
@@ -23,10 +26,10 @@ from lmphos.prediction.models.scorer import Runtime
 _TYROSINE_TOKEN = AMINO_ACIDS.index("Y") + 1
 
 
-def store_members(members: Sequence[SiteNetwork]) -> tuple[list[dict[str, Any]], Weights]:
+def store_members(members: Sequence[SiteNetwork]) -> tuple[list[ShapeRecord], Weights]:
     """Shapes and weights. Half precision halves the package; calibration follows the rounding."""
     weights = torch.nn.ModuleList(members).state_dict()
-    shapes = [asdict(member.shape) for member in members]
+    shapes = [cast(ShapeRecord, asdict(member.shape)) for member in members]
     return shapes, {name: tensor.half().cpu().numpy() for name, tensor in weights.items()}
 
 

@@ -5,7 +5,6 @@ import io
 import json
 import math
 import urllib.request
-from dataclasses import asdict
 from http.client import HTTPException
 from pathlib import Path
 
@@ -16,6 +15,10 @@ import torch
 from lmphos.errors import ModelError
 from lmphos.prediction.models.backbones import Backbone
 from lmphos.prediction.models.card import Calibration, Card, Weights
+from lmphos.prediction.models.card_records import (
+    About,
+    Settings,
+)
 from lmphos.prediction.models.lmphossite import SCORE_COLUMN, Stack, store_stacks
 
 COMMIT = "b6426d7b3224463c3f92d9a93d75489fcad78f0a"
@@ -56,12 +59,12 @@ def published_model(source: Path | None, backbone: Backbone) -> tuple[Card, Weig
         group: Calibration(1.0, math.log(share / (1 - share)), share)
         for group, share in _SHARE_OF_SITES.items()
     }
-    settings = {
-        "backbone": asdict(backbone),
+    settings: Settings = {
+        "backbone": backbone.record(),
         "embedding_width": _EMBEDDING_WIDTH,
         "score_column": SCORE_COLUMN,
     }
-    about = {
+    about: About = {
         "source": f"KCLabMTU/LMPhosSite, commit {COMMIT} (Pakhrin et al. 2023)",
         "terms": "Apache-2.0. Trained on the DeepPSP set, whose sources are non-commercial.",
         "limits": "Probabilities are corrected for balanced training, not fitted on held-out data.",
