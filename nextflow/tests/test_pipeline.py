@@ -50,6 +50,11 @@ def assert_same_as_one_run(launcher, study, results, fasta, *options):
         # Rounding may swap two candidates whose scores are all but equal.
         columns = [column for column in theirs if column not in ("rank", "reason")]
         pd.testing.assert_frame_equal(ours[columns], theirs[columns], atol=1e-4, rtol=0)
+    ours, theirs = (
+        pd.read_csv(folder / "confident_sites.tsv", sep="\t")
+        for folder in (launcher.folder / "results" / study, alone)
+    )
+    pd.testing.assert_frame_equal(ours, theirs)
 
 
 def test_a_killed_shard_is_tried_again(first_run):
@@ -94,11 +99,13 @@ def test_new_studies_reuse_the_predictions_whatever_their_files_are_called(launc
     sheet = launcher.folder / "sheet.csv"
     sheet.write_text(f"study,results\nboth,{search}\ntable,{table}\nboth,{table}\n")
 
-    run = launcher.run(*OPTIONS, "-resume", "--input", sheet, "--fdr", 0.05)
+    run = launcher.run(*OPTIONS, "-resume", "--input", sheet, "--fdr", 0.05, "--site_fdr", 0.1)
     assert run.status == 0, run.output
     assert [task["status"] for task in run.tasks if "_PREDICT " in task["name"]] == ["CACHED"] * 2
     fasta = examples / "proteins.fasta"
-    assert_same_as_one_run(launcher, "both", [search, table], fasta, "--fdr", 0.05)
+    assert_same_as_one_run(
+        launcher, "both", [search, table], fasta, "--fdr", 0.05, "--site-fdr", 0.1
+    )
     evidence = pd.read_parquet(launcher.folder / "results" / "both" / "evidence.parquet")
     assert set(evidence["source"]) == {f"a/{name}", f"b b/{name}"}
     assert_same_as_one_run(launcher, "table", [table], fasta, "--fdr", 0.05)

@@ -66,6 +66,7 @@ workflow RESULTS_PREDICT_MERGE_LMPHOS {
     html        = LMPHOS_REPORT.out.html           // channel: [ val(meta), path(html) ]
     multiqc     = LMPHOS_REPORT.out.multiqc        // channel: [ val(meta), [ path(json) ] ]
     versions    = ch_versions                      // channel: [ val(process), val(tool), val(version) ]
+    confident_sites = LMPHOS_MERGE.out.confident_sites // channel: [ val(meta), path(tsv) ]
 }
 
 def onlyItem(items, what) {

@@ -39,6 +39,9 @@ output:
   - evidence:
       type: file
       description: '[ val(meta), path(evidence.parquet) ], for each study'
+  - confident_sites:
+      type: file
+      description: '[ val(meta), path(confident_sites.tsv) ], for each study'
   - candidates:
       type: file
       description: '[ val(meta), path(candidates.parquet) ], for each study'

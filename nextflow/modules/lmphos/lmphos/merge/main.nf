@@ -14,6 +14,7 @@ process LMPHOS_MERGE {
     tuple val(meta), path("${prefix}.sites.parquet"), emit: sites
     tuple val(meta), path("${prefix}.evidence.parquet"), emit: evidence
     tuple val("${task.process}"), val('lmphos'), eval("lmphos --version | sed 's/lmphos //'"), topic: versions, emit: versions_lmphos
+    tuple val(meta), path("${prefix}.confident_sites.tsv"), emit: confident_sites
 
     when:
     task.ext.when == null || task.ext.when
@@ -35,6 +36,7 @@ process LMPHOS_MERGE {
         --device cpu \\
         --threads ${task.cpus} \\
         ${args} \\
+        --confident-sites ${quote.call(prefix + '.confident_sites.tsv')} \\
         --evidence ${quote.call(prefix + '.evidence.parquet')} \\
         --output ${quote.call(prefix + '.sites.parquet')}
     """
@@ -44,5 +46,6 @@ process LMPHOS_MERGE {
     """
     touch "${prefix}.sites.parquet"
     touch "${prefix}.evidence.parquet"
+    touch "${prefix}.confident_sites.tsv"
     """
 }

@@ -68,6 +68,16 @@ output:
       - lmphos --version | sed 's/lmphos //':
           type: eval
           description: The command that gives the tool's version
+  confident_sites:
+    - - meta:
+          type: map
+          description: Groovy map that names the study, such as `[ id:'liver' ]`
+      - ${prefix}.confident_sites.tsv:
+          type: file
+          description: One row for each site group that passes the site FDR
+          pattern: '*.confident_sites.tsv'
+          ontologies:
+            - edam: http://edamontology.org/format_3475 # TSV
 topics:
   versions:
     - - ${task.process}:
