@@ -6,13 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 
-from lmphos.columns.arrays import Flags, Floats, encode, with_columns
+from lmphos.columns.arrays import Flags, Floats, Indexes, encode, numbers_of, with_columns
 from lmphos.prioritization.features import site_features
 from lmphos.prioritization.protein_sites import ProteinSites, has_evidence
 from lmphos.prioritization.reasons import reasons
@@ -38,13 +36,6 @@ def site_scores(sites: ProteinSites, targets: Targets) -> Floats:
         logit += weights[name] * values
     # Rounded, or the last bits of running sums would order the sites of equal proteins.
     return ((sites.observed | (targets.protease >= 0)) / (1 + np.exp(-logit))).round(_DECIMALS)
-
-
-class _Block(NamedTuple):
-    """The wanted rows of some whole proteins, best first."""
-
-    rows: pa.Table
-    merits: pl.DataFrame
 
 
 class SiteRanking:
@@ -73,11 +64,11 @@ class SiteRanking:
             blocks = list(pool.map(partial(self._ranked, top=top), list(self._unranked)))
         return _merged(blocks, self.schema, top) if blocks else iter([])
 
-    def _ranked(self, start: int, top: int | None) -> _Block:
+    def _ranked(self, start: int, top: int | None) -> pa.Table:
+        """The wanted rows of one block, best first."""
         rows = _judged(self._unranked.pop(start), self._proteome, self._has_evidence)
-        merits = _merits(rows).with_row_index("row").filter(self._wanted[start : start + len(rows)])
-        merits = _best_first(merits, top)
-        return _Block(rows.take(merits["row"].to_arrow()), merits.drop("row"))
+        order = _best_first(rows)
+        return rows.take(order[self._wanted[start + order]][:top])
 
 
 def _judged(table: pa.Table, proteome: Proteome, evidence: bool) -> pa.Table:
@@ -91,27 +82,25 @@ def _judged(table: pa.Table, proteome: Proteome, evidence: bool) -> pa.Table:
     )
 
 
-def _merits(rows: pa.Table) -> pl.DataFrame:
-    """Scores of 0 follow their probabilities."""
-    probability = pl.col("probability").cast(pl.Float64).round(_DECIMALS)
-    return pl.DataFrame(rows.select(["score", "probability"])).with_columns(
-        probability=pl.when(pl.col("score") == 0).then(probability).otherwise(0).cast(pl.Float32)
-    )
+def _best_first(rows: pa.Table) -> Indexes:
+    """Scores of 0 follow their probabilities, and equals their rows."""
+    scores = numbers_of(rows["score"])
+    order = np.argsort(-scores, kind="stable")
+    unscored = order[np.count_nonzero(scores) :]
+    probabilities = numbers_of(rows["probability"].take(unscored)).round(_DECIMALS)
+    unscored[:] = unscored[np.argsort(-probabilities, kind="stable")]
+    return order
 
 
-def _best_first(merits: pl.DataFrame, top: int | None) -> pl.DataFrame:
-    return merits.sort("score", "probability", descending=True, maintain_order=True)[:top]
-
-
-def _merged(blocks: list[_Block], schema: pa.Schema, top: int | None) -> Iterator[pa.Table]:
-    merits = pl.concat(block.merits.with_columns(block=n) for n, block in enumerate(blocks))
-    origins = _best_first(merits, top)["block"].to_numpy()
-    del merits
+def _merged(blocks: list[pa.Table], schema: pa.Schema, top: int | None) -> Iterator[pa.Table]:
+    merits = pa.concat_tables(block.select(["score", "probability"]) for block in blocks)
+    numbers = np.arange(len(blocks), dtype=np.int32)
+    origins = numbers.repeat(list(map(len, blocks)))[_best_first(merits)[:top]]
     taken = np.zeros(len(blocks), np.int64)
     for done in range(0, len(origins), _SITES_AT_ONCE):
         part = origins[done : done + _SITES_AT_ONCE]
         counts = np.bincount(part, minlength=len(blocks))
-        tables = [b.rows.slice(*span) for b, *span in zip(blocks, taken, counts, strict=True)]
+        tables = [b.slice(*span) for b, *span in zip(blocks, taken, counts, strict=True)]
         taken += counts
         order = np.empty(len(part), np.int64)
         order[np.argsort(part, kind="stable")] = np.arange(len(part))

@@ -156,9 +156,8 @@ def test_scores_of_zero_rank_by_probability_and_equals_by_row():
     score, probability = np.random.default_rng(0).integers(5, size=(2, 500)) / 4
     for size in (0, 1, 500):
         expected = np.lexsort((-(probability * (score == 0))[:size], -score[:size]))
-        merits = ranking._merits(pa.table({"score": score, "probability": probability})[:size])
-        ranked = ranking._best_first(merits.with_row_index(), None)
-        assert ranked["index"].to_list() == expected.tolist()
+        rows = pa.table({"score": score, "probability": probability})[:size]
+        assert ranking._best_first(rows).tolist() == expected.tolist()
 
 
 def test_no_sites(sites):
