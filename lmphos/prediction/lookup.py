@@ -23,11 +23,11 @@ def rows_of(predictions: pa.Table, proteins: Sequence[Protein]) -> pa.Table:
     owners = owners[wanted]
     sites = layout.find(owners, predictions["position"].fill_null(0).to_numpy()[wanted])
     # A shard that was given twice does no harm: the first row of each site is taken.
-    present, firsts = np.unique(sites, return_index=True)
-    rows = predictions.take(wanted[firsts])
-
-    faulty = np.union1d(owners[sites < 0], np.delete(layout.owners, present[present >= 0]))
+    firsts = np.full(len(layout.offsets), len(predictions))
+    np.minimum.at(firsts, sites[sites >= 0], wanted[sites >= 0])
+    faulty = np.union1d(owners[sites < 0], layout.owners[firsts == len(predictions)])
     if not len(faulty):
+        rows = predictions.take(firsts)
         same = flags_of(pc.equal(rows["window"], text_column(layout.windows(WINDOW_FLANK))))
         same = same & flags_of(pc.equal(rows["residue"], text_column(layout.residues[:, None])))
         faulty = np.unique(layout.owners[~same])

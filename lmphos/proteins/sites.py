@@ -69,10 +69,12 @@ class SiteLayout:
 
     def find(self, owners: NDArray, positions: NDArray) -> NDArray[np.int64]:
         """The site at each of these positions of these proteins, or -1."""
-        offsets = self.starts[owners] + positions - 1
-        sites = np.searchsorted(self.offsets, offsets)
+        site_at = np.full(len(self.text) + 1, -1, np.int32)
+        site_at[self.offsets] = np.arange(len(self.offsets))
         is_inside = (positions >= 1) & (positions <= self.lengths[owners])
-        return np.where(is_inside & (np.append(self.offsets, -1)[sites] == offsets), sites, -1)
+        return site_at[np.where(is_inside, self.starts[owners] + positions - 1, -1)].astype(
+            np.int64
+        )
 
     def windows(self, flank: int) -> NDArray[np.uint8]:
         """One row of ASCII codes around each site. `flank` may not exceed the padding."""

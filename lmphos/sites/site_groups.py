@@ -40,12 +40,13 @@ def name_groups(sites: pl.DataFrame) -> pl.DataFrame:
     members = (
         sites.filter(~pl.col("is_leader"))
         .group_by(leader)
-        .agg(members=pl.col("name").str.join(";"), n_members=pl.len())
+        .agg(site_group_members=pl.col("name").str.join(";"), n_members=pl.len())
     )
+    # Chosen before the join, since text that is masked afterwards still takes its room.
     is_shown = (pl.col("n_members") <= MOST_REPEATED_MEMBERS) | pl.col("is_leader")
-    sites = sites.join(members, "leader", "left", maintain_order="left")
-    sites = sites.with_columns(site_group_members=pl.when(is_shown).then("members"))
-    return sites.drop("name", "members", "n_members")
+    shown = sites.join(members.drop("site_group_members"), "leader").filter(is_shown)
+    lists = shown.select("leader_rank", leader).join(members, "leader").drop("leader", "n_members")
+    return sites.join(lists, "leader_rank", "left", maintain_order="left").drop("name")
 
 
 def _connected(links: pl.DataFrame) -> pl.DataFrame:
