@@ -25,28 +25,31 @@ class SiteList:
 
     merged: Merged
     site_fdr: float
-    groups: pl.DataFrame  # each one's surest site, with `row` and `leader_row` among the sites
+    groups: pl.DataFrame  # by `leader`: the best `site_q_value` and `ms_status`, and `passes`
 
     @classmethod
     def of(cls, merged: Merged, site_fdr: float) -> "SiteList":
-        sites = merged.sites.with_row_index("row").drop_nulls("site_group")
+        observed = merged.sites.lazy().drop_nulls("leader")
+        groups = observed.group_by("leader").agg(
+            pl.col("site_q_value").min(), pl.col("ms_status").max()
+        )
+        passes = (
+            pl.when(_HAS_ERROR).then(pl.col("site_q_value") <= site_fdr).otherwise(_IS_LOCALIZED)
+        )
+        return cls(merged, site_fdr, collect(groups.with_columns(passes=passes)))
+
+    def table(self) -> pa.Table:
+        """By protein and position. It needs results that were mapped `with_peptidoforms`."""
+        sites = self.merged.sites.with_row_index("row")
+        sites = sites.join(self.groups.filter("passes"), "leader", "semi")
         surest = sites.sort(
             ["site_error", "ms_status", "ms_probability", "leader_rank"],
             descending=[False, True, True, False],
             nulls_last=True,
-        ).unique("site_group", keep="first")
-        leaders = sites.filter("is_leader").select(
-            "site_group", "site_group_members", leader_row="row"
-        )
-        groups = surest.drop("site_group_members").join(leaders, "site_group")
-        passes = (
-            pl.when(_HAS_ERROR).then(pl.col("site_q_value") <= site_fdr).otherwise(_IS_LOCALIZED)
-        )
-        return cls(merged, site_fdr, groups.with_columns(passes=passes))
-
-    def table(self) -> pa.Table:
-        """By protein and position. It needs results that were mapped `with_peptidoforms`."""
-        groups = self.groups.filter("passes")
+        ).unique("leader", keep="first")
+        named = sites.filter(pl.col("leader_rank") == pl.col("leader"))
+        named = named.select("leader", "site_group_members", leader_row="row")
+        groups = surest.drop("site_group_members").join(named, "leader")
         leaders = self.merged.predictions.select(
             ["protein", "accession", "gene", "residue", "position", "window"]
         ).take(groups["leader_row"].to_arrow())

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from lmphos.columns.frames import categories, collect
+from lmphos.columns.frames import collect
 from lmphos.peptides.mapping import named_proteins
 from lmphos.proteins.accessions import NameIndex
 from lmphos.schemas.core import SITES
@@ -29,7 +29,12 @@ def best_leaders_first(
     A site that is not `shared` leads its group in any case. Where a shared site could join several
     of those, it joins the surest.
     """
-    rows = _rows_in_proteins(mapped)
+    sites = sites.with_columns(
+        protein=pl.Series(mapped.mapping.proteome.names)[sites["protein_id"]]
+    )
+    shared, proven = (sites.filter(shared=flag) for flag in (True, False))
+    rows = _rows_in_proteins(mapped, shared.select("protein_id").unique())
+    support = support.join(shared, SITES.key, "semi")
     observations = support.select(*SITES.key, "is_site_row", "sequence_id").unique()
     at_sites = (
         observations.join(rows, ["is_site_row", "sequence_id", "protein_id"])
@@ -41,32 +46,37 @@ def best_leaders_first(
     )
     records = [mapped.mapping.proteome.proteins[number] for number in in_proteins["protein_id"]]
     in_proteins = in_proteins.with_columns(
-        protein=pl.Series([record.name for record in records], dtype=pl.String),
         is_reviewed=pl.Series([record.is_reviewed for record in records], dtype=pl.Boolean),
         is_isoform=pl.Series([record.is_isoform for record in records], dtype=pl.Boolean),
     )
-    merits = sites.join(at_sites, SITES.key, "left").join(in_proteins, "protein_id")
-    shared, proven = (merits.filter(shared=flag) for flag in (True, False))
+    shared = shared.join(at_sites, SITES.key).join(in_proteins, "protein_id")
     ranked = [
         proven.sort("site_error", "protein", "position", nulls_last=True),
         shared.sort(list(_BEST_FIRST), descending=list(_BEST_FIRST.values())),
     ]
-    return pl.concat(ranked).select(*sites.columns, "protein")
+    return pl.concat(part.select(sites.columns) for part in ranked)
 
 
-def _rows_in_proteins(mapped: MappedResults) -> pl.DataFrame:
-    """For each sequence in each protein: its accepted rows, and those that lead with it."""
-    mapping, leaders = mapped.mapping, mapped.accepted.psms["leading_protein"]
-    psms = pl.LazyFrame([mapping.peptide_id, categories(leaders.fill_null("")).alias("name")])
+def _rows_in_proteins(mapped: MappedResults, proteins: pl.DataFrame) -> pl.DataFrame:
+    """For each sequence in each of these proteins: its rows, and those that lead with it."""
+    mapping = mapped.mapping
+    held = (
+        mapping.locations.join(proteins, "protein_id").select("peptide_id", "protein_id").unique()
+    )
+    is_held = mapping.peptide_id.is_in(held["peptide_id"].implode())
+    leaders = mapped.accepted.psms["leading_protein"].filter(is_held.to_arrow())
     of_psms = (
-        collect(psms.group_by("peptide_id", "name").len("n_rows"))
+        pl.DataFrame({"peptide_id": mapping.peptide_id.filter(is_held), "name": leaders})
+        .group_by("peptide_id", "name")
+        .len("n_rows")
         .join(mapping.peptides.select("peptide_id", "sequence_id"), "peptide_id")
-        .join(mapping.locations.select("peptide_id", "protein_id").unique(), "peptide_id")
-        .select("sequence_id", "protein_id", "n_rows", pl.col("name").cast(pl.String))
+        .join(held, "peptide_id")
+        .select("sequence_id", "protein_id", "n_rows", "name")
         .with_columns(is_site_row=False)
     )
     of_site_rows = (
         mapped.site_rows.located()
+        .join(proteins, "protein_id")
         .unique(["site_row_id", "protein_id"])
         .select("sequence_id", "protein_id", n_rows=1, name="leading_protein", is_site_row=True)
     )

@@ -103,7 +103,8 @@ def _by_shape(
     psms: pl.DataFrame, psm_sites: pl.DataFrame
 ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
     """The PSMs of a batch with equal numbers of sites and of phosphates, and their sites."""
-    for _, shape in psms.group_by(_SHAPE, maintain_order=True):
+    for size in psms.select(pl.struct(_SHAPE).rle()).to_series().struct.field("len"):
+        shape, psms = psms[:size], psms[size:]
         n_rows = len(shape) * shape["n_sites"][0]
         yield shape, psm_sites[:n_rows]
         psm_sites = psm_sites[n_rows:]
@@ -122,7 +123,9 @@ def _weighed(
         for name in Reported._fields
     )
     firsts = peptide_sites["peptide_id"].search_sorted(psms["peptide_id"], "left").to_numpy()
-    own = peptide_sites[(firsts[:, None] + np.arange(psms["n_sites"][0])).ravel()]
+    own = peptide_sites["prior_log_odds", "residue"][
+        (firsts[:, None] + np.arange(psms["n_sites"][0])).ravel()
+    ]
     # RESIDUE_FACTORS has S, T and Y for each search in turn.
     by_search = factors["factor"].log().to_numpy().reshape(-1, len(RESIDUES))
     searches, residues = psms["search"].to_physical().to_numpy(), own["residue"].to_physical()

@@ -25,7 +25,7 @@ class Merged:
     predictions: pa.Table
     localization: Localization  # its PSMs have their `error`
     site_rows: pl.DataFrame  # SITE_ROW_LOCATIONS, with each row's columns and `status`
-    sites: pl.DataFrame  # SITES, with SITE_COLUMNS, `is_leader` and `leader_rank`
+    sites: pl.DataFrame  # SITES, with SITE_COLUMNS, `leader_rank` and its group's `leader`
     min_localization: float
 
     @classmethod
@@ -57,7 +57,7 @@ class Merged:
 
     def count_groups(self) -> dict[str, int]:
         """Each site group counts once, under its best status."""
-        groups = self.sites.drop_nulls("site_group").group_by("site_group")
+        groups = self.sites.select("leader", "ms_status").drop_nulls("leader").group_by("leader")
         statuses = groups.agg(pl.col("ms_status").max())["ms_status"]
         return {status: int((statuses == status).sum()) for status in OBSERVED_STATUSES}
 
@@ -89,7 +89,7 @@ def _sites(
         pl.col("rescued", "shared").fill_null(False),
         ms_status=pl.coalesce("status", coverage),
     )
-    return sites.select(*SITES.key, *SITE_COLUMNS.names, "is_leader", "leader_rank")
+    return sites.select(*SITES.key, *SITE_COLUMNS.names, "leader", "leader_rank")
 
 
 def _grouped(
@@ -107,4 +107,4 @@ def _grouped(
     group_errors = observed.group_by("leader").agg(pl.col("site_error").min())["site_error"]
     site_q_values = q_values(observed["site_error"].to_numpy(), group_errors.to_numpy())
     observed = observed.with_columns(site_q_value=pl.Series(site_q_values, nan_to_null=True))
-    return observed.drop("protein", "residue", "leader")
+    return observed.drop("protein", "residue", "is_leader")

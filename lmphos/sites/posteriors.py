@@ -90,6 +90,8 @@ def _completed(reported: Reported, k: int) -> Floats:
     spectrum = np.where(missing, reported.assigned, np.clip(reported.probability, 0, 1))
     for open_sites in (missing & reported.listed, missing, np.True_):
         lacking = np.maximum(k - spectrum.sum(axis=0), 0)
+        if not lacking.any():
+            break
         room = (1 - spectrum) * open_sites
         spectrum += room * np.minimum(lacking / np.maximum(room.sum(axis=0), 1e-300), 1)
     return spectrum * (k / np.maximum(spectrum.sum(axis=0), 1e-300))

@@ -16,10 +16,12 @@ _AT_MINOR_ISOMERS = {0.02: 0.001, 0.05: 0.0025, 0.12: 0.004}
 _AT_OTHER_SITES = {0.3: 0.03, 0.6: 0.03, 0.9: 0.04, 0.9998: 0.40}
 _SHARES, _WEIGHTS = np.array([*(_AT_FALSE_SITES | _AT_MINOR_ISOMERS | _AT_OTHER_SITES).items()]).T
 _IS_FALSE = np.isin(_SHARES, list(_AT_FALSE_SITES))
-_LOG_LIKELIHOODS = [f"log likelihood {number}" for number in range(len(_SHARES))]
+_LOG_GAINS = [f"log gain at {share}" for share in _SHARES]
+# The spectra that are weighed together: of a peptide site, and of a site.
+_PEPTIDE_POOL, _POOL = ([*table.key, "n_phosphates"] for table in (PEPTIDE_SITES, SITES))
 # A site may be at most this many times as doubtful as its q-value says.
 _LOCAL_CAP = 10
-# Log likelihoods are summed as whole numbers of these, so that no order of spectra changes a bit.
+# Logarithms are summed as whole numbers of these, so that no order of spectra changes a bit.
 _LOG_UNIT = 1e-10
 
 
@@ -32,27 +34,34 @@ def site_errors(
     phosphates are weighed apart, since a site may be occupied only when its neighbour is. The best
     of those estimates stands.
     """
-    pool = [*SITES.key, "n_phosphates"]
-    spectra = collect(
-        _spectra_of_peptide_sites(psm_sites).join(locations.lazy(), PEPTIDE_SITES.key)
+    spectra = psm_sites.filter("has_probability").with_columns(
+        # What is left over for a site with no number may count against it, and never for it.
+        supports=IS_OBSERVED & (pl.col("probability").is_not_null() | pl.col("is_only_place")),
+        probability=pl.coalesce("probability", "spectrum_probability"),
     )
-    supporting = spectra.filter("supports").drop(_LOG_LIKELIHOODS).lazy()
+    by_peptide = collect(
+        spectra.group_by(_PEPTIDE_POOL)
+        .agg(pl.col("supports").any(), n_spectra=pl.len(), best=pl.col("probability").max())
+        .join(locations.lazy(), PEPTIDE_SITES.key)
+    ).lazy()
     pools = collect(
-        spectra.lazy()
-        .join(supporting, pool, "semi")
-        .group_by(pool)
-        .agg(pl.col(_LOG_LIKELIHOODS).sum(), pl.col("best").max())
+        by_peptide.group_by(_POOL)
+        .agg(pl.col("n_spectra").sum(), pl.col("best").max(), pl.col("supports").any())
+        .filter("supports")
+        .join(_log_gains(spectra, locations), _POOL, "left")
+        .fill_null(0)
     )
-    place_errors = pools.select(pool).with_columns(
-        place_error=localization_errors(
-            pools.select(_LOG_LIKELIHOODS).to_numpy().T * _LOG_UNIT, pools["best"].to_numpy()
-        )
+    log_likelihoods = pools.select(_LOG_GAINS).to_numpy().T * _LOG_UNIT
+    log_likelihoods += np.outer(np.log(1 - _SHARES), pools["n_spectra"].to_numpy())
+    place_errors = pools.select(_POOL).with_columns(
+        place_error=localization_errors(log_likelihoods, pools["best"].to_numpy())
     )
     # Only a peptide that comes near the best localization may vouch for the identification.
     is_rightly_placed = 1 - pl.col("place_error")
     error = 1 - is_rightly_placed * (1 - pl.col("peptide_error"))
     return collect(
-        supporting.join(place_errors.lazy(), pool)
+        by_peptide.filter("supports")
+        .join(place_errors.lazy(), _POOL)
         .filter(pl.col("best") >= is_rightly_placed / 2)
         .join(peptide_errors.lazy(), PHOSPHOPEPTIDE)
         .group_by(SITES.key)
@@ -60,25 +69,19 @@ def site_errors(
     )
 
 
-def _spectra_of_peptide_sites(psm_sites: pl.LazyFrame) -> pl.LazyFrame:
-    """For each peptide site and number of phosphates: what its spectra with probabilities show."""
-    given = pl.col("probability")
-    # What is left over for a site with no number may count against it, and never for it.
-    supports = IS_OBSERVED & (given.is_not_null() | pl.col("is_only_place"))
-    probability = pl.coalesce(given, "spectrum_probability")
-    key, spectra = [*PEPTIDE_SITES.key, "n_phosphates"], psm_sites.filter("has_probability")
-    # θp + (1 - θ)(1 - p) is (1 - θ) times a gain, which is 1 for the many probabilities of 0.
-    gains, log_likelihoods = {}, []
-    for name, share in zip(_LOG_LIKELIHOODS, _SHARES.tolist(), strict=True):
-        gains[name] = _log(1 + probability * ((2 * share - 1) / (1 - share))).sum()
-        log_likelihoods.append(pl.col(name).fill_null(0) + pl.col("len") * _log(pl.lit(1 - share)))
-    totals = spectra.group_by(key).agg(pl.len(), best=probability.max(), supports=supports.any())
-    above_zero = spectra.filter(probability > 0).group_by(key).agg(**gains)
-    return totals.join(above_zero, key, "left").with_columns(log_likelihoods)
-
-
-def _log(values: pl.Expr) -> pl.Expr:
-    return (values.log() / _LOG_UNIT).cast(pl.Int64)
+def _log_gains(spectra: pl.LazyFrame, locations: pl.DataFrame) -> pl.LazyFrame:
+    """θp + (1 - θ)(1 - p) is (1 - θ) times a gain, which is 1 for the many probabilities of 0."""
+    probability = pl.col("probability")
+    gains = [1 + probability * ((2 * share - 1) / (1 - share)) for share in _SHARES.tolist()]
+    in_units = [(gain.log() / _LOG_UNIT).cast(pl.Int64).sum() for gain in gains]
+    return (
+        spectra.filter(probability > 0)
+        .group_by(_PEPTIDE_POOL)
+        .agg(**dict(zip(_LOG_GAINS, in_units, strict=True)))
+        .join(locations.lazy().select(*PEPTIDE_SITES.key, *SITES.key), PEPTIDE_SITES.key)
+        .group_by(_POOL)
+        .agg(pl.col(_LOG_GAINS).sum())
+    )
 
 
 def localization_errors(log_likelihoods: Floats, best_probability: Floats) -> Floats:
