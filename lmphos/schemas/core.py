@@ -68,7 +68,7 @@ PEPTIDE_SITES = Table(
     {"residue": pl.Enum, "prediction": pl.Float64, "prior_log_odds": pl.Float64},
 )
 
-# Where each of those lies in a protein that has predictions.
+# Where each of those lies in a protein that has predictions, in the key's order.
 SITE_LOCATIONS = Table(
     "site_locations",
     {"peptide_id": ID, "offset": pl.UInt16, "protein_id": ID, "position": pl.Int32},

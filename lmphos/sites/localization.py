@@ -13,7 +13,6 @@ from lmphos.columns.arrays import Flags, Floats, with_columns
 from lmphos.columns.frames import collect
 from lmphos.peptides.mapping import Mapping
 from lmphos.peptides.proforma import with_phosphates_at
-from lmphos.proteins.proteome import Proteome
 from lmphos.schemas.core import PEPTIDE_SITES, PSM_SITES, RESIDUES
 from lmphos.searches.results import Results
 from lmphos.sites.calls import status_of_psm_site
@@ -48,7 +47,7 @@ def localize(
     psms = psms_of(results, mapping)
     batches = _batches(psms)
     reported = reported_psm_sites(results.psms, batches, site_map.peptide_sites)
-    confident = _confident(pl.concat(reported), site_map.site_locations, mapping.proteome)
+    confident = _confident(pl.concat(reported), site_map.site_locations)
     factors = residue_factors(psms["search"], confident, site_map.sites)
     status = status_of_psm_site(min_localization)
     parts = [
@@ -73,21 +72,14 @@ def with_placements(results: Results, mapping: Mapping, predictions: pa.Table) -
     return with_columns(psms, rescored_peptidoform=placed, moved=moved, prior_peptidoform=chosen)
 
 
-def _confident(
-    psm_sites: pl.DataFrame, locations: pl.DataFrame, proteome: Proteome
-) -> pl.DataFrame:
-    """Each search's sites that an accepted PSM is sure of.
-
-    A shared one counts once, in the first protein by name, whatever the FASTA's order.
-    """
+def _confident(psm_sites: pl.DataFrame, locations: pl.DataFrame) -> pl.DataFrame:
+    """Each search's sites that an accepted PSM is sure of. A shared one counts once."""
     is_sure = (
         pl.col("is_only_place") | pl.col("passes_score") | (pl.col("probability") >= CONFIDENT)
     )
     sure = psm_sites.lazy().filter("accepted", is_sure).select("search", *PEPTIDE_SITES.key)
-    located = collect(sure.unique().join(locations.lazy(), PEPTIDE_SITES.key))
-    by_name = pl.Series(proteome.names).rank("ordinal")[located["protein_id"]]
-    located = located.with_columns(by_name=by_name).sort("by_name", "position")
-    return located.unique(["search", *PEPTIDE_SITES.key], keep="first")
+    firsts = locations.unique(PEPTIDE_SITES.key, keep="first")
+    return collect(sure.unique().join(firsts.lazy(), PEPTIDE_SITES.key))
 
 
 def _batches(psms: pl.DataFrame) -> list[pl.DataFrame]:

@@ -31,7 +31,7 @@ def test_keys_are_unique_and_positions_are_the_fastas(seed, random_study):
     for table in TABLES:
         keys = frames[table.name].lazy().select(table.key).collect()
         assert len(keys) == len(keys.drop_nulls().unique()) > 0, table.name
-        if table in (core.PEPTIDES, core.PEPTIDE_LOCATIONS, core.PEPTIDE_SITES, core.SITES):
+        if table not in (core.PSM_SITES, core.SITE_ROW_LOCATIONS):
             assert keys.equals(keys.sort(table.key)), table.name
 
     sequences, peptides = list(fasta.values()), mapped.mapping.peptides["peptide"]

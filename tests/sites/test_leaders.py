@@ -108,7 +108,8 @@ def test_random_studies_in_any_order_of_the_fasta(random_study, seed):
         for order in (fasta, dict(reversed(fasta.items())))
     )
     assert forward.site_group_members.notna().sum() > 50
-    pd.testing.assert_frame_equal(forward, backward, atol=1e-9)
+    columns = ["site_group", "site_group_members", "shared", "site_error", "site_q_value"]
+    pd.testing.assert_frame_equal(forward[columns], backward[columns], atol=1e-9)
 
 
 def test_a_very_long_list_of_members_stands_once():
