@@ -29,6 +29,13 @@ def is_among(rows: pl.DataFrame, others: pl.DataFrame, on: list[str]) -> pl.Seri
     return rows.join(distinct, on, "left", maintain_order="left")["is_among"].is_not_null()
 
 
+def best_rows(rows: pl.DataFrame, by: list[str], merits: list[str]) -> pl.DataFrame:
+    """Each group's rows with the greatest of the first merit, then of the next. Ties all stay."""
+    for name in merits:
+        rows = rows.filter(pl.col(name) == pl.col(name).max().over(by))
+    return rows
+
+
 def group(*columns: NDArray | pl.Series) -> tuple[Indexes, Indexes]:
     """A number for each row's combination of values, in order of appearance, and the first rows."""
     # A column with one value throughout, as is common, would only slow the grouping.

@@ -38,8 +38,10 @@ class Mapping:
 
     def protein_ids(self, rows: Flags | pl.Series | None = None) -> pl.Series:
         """The proteins that hold these rows, or any, in the FASTA's order."""
-        wanted = self.peptide_id if rows is None else self.peptide_id.filter(pl.Series(rows))
-        holding = self.locations.join(wanted.unique().to_frame(), "peptide_id", "semi")
+        holding = self.locations
+        if rows is not None:
+            wanted = self.peptide_id.filter(pl.Series(rows)).unique()
+            holding = holding.join(wanted.to_frame(), "peptide_id", "semi")
         return holding["protein_id"].unique().sort()
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.columns.arrays import Flags, Indexes, encode, flags_of, numbers_of, with_columns
-from lmphos.columns.frames import group
+from lmphos.columns.frames import best_rows, group
 from lmphos.columns.ragged import greatest_item, owners_in
 from lmphos.readers.runs import scans_of
 from lmphos.readers.spectra import best_of_each, tie_breakers
@@ -117,8 +117,7 @@ def with_peaks_once(results: Results) -> Results:
         is_entered = is_entered & is_kept
         rivals = pl.DataFrame({"peak": peaks, "accepted": accepted, "certainty": certainty})
         rivals = rivals.with_row_index().filter(is_entered)
-        for name in ("accepted", "certainty"):
-            rivals = rivals.filter(pl.col(name) == pl.col(name).max().over("peak"))
+        rivals = best_rows(rivals, ["peak"], ["accepted", "certainty"])
         is_open = np.isin(np.arange(len(rows)), rivals["index"].to_numpy())
         is_best = best_of_each(peaks, -q, is_open, is_open, tie_breakers(psms, rows))
         is_kept[is_entered & ~is_best] = False

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.columns.arrays import Flags, Floats, Indexes, encode, flags_of, numbers_of, with_columns
-from lmphos.columns.frames import group
+from lmphos.columns.frames import best_rows, group
 from lmphos.columns.ragged import any_item, list_array, owners_in
 from lmphos.peptides.modified import number_items
 
@@ -27,9 +27,9 @@ def find_repeats(table: pa.Table, spectra: Indexes) -> tuple[Flags, Indexes] | N
     is_best = best_of_each(
         matches, -numbers_of(table["engine_q_value"])[rows], everything, everything
     )
-    best_rows, kept_rows = np.empty(len(rows), np.int64), np.arange(len(table))
-    best_rows[matches[is_best]] = rows[is_best]
-    kept_rows[rows] = best_rows[matches]
+    standing, kept_rows = np.empty(len(rows), np.int64), np.arange(len(table))
+    standing[matches[is_best]] = rows[is_best]
+    kept_rows[rows] = standing[matches]
     return None if is_best.all() else (kept_rows == np.arange(len(table)), kept_rows)
 
 
@@ -65,8 +65,7 @@ def best_of_each(
         return is_entered
     rows = pl.DataFrame({"group": groups, "merit": merit, "wins_ties": wins_ties}).with_row_index()
     tops = rows.filter(is_entered).with_columns(pl.col("merit").fill_nan(-np.inf))
-    for name in ("merit", "wins_ties"):
-        tops = tops.filter(pl.col(name) == pl.col(name).max().over("group"))
+    tops = best_rows(tops, ["group"], ["merit", "wins_ties"])
     is_tied = tops["group"].is_duplicated()
     tied = tops.filter(is_tied)
     if rows_at and len(tied):

@@ -24,8 +24,9 @@ def q_values(score: Floats, is_decoy: Flags) -> Floats:
     return q
 
 
-def q_values_of_errors(errors: Floats) -> Floats:
-    """For each match, the mean error probability of those at least as good. NaN gets NaN."""
-    ranked = np.sort(errors[~np.isnan(errors)])
+def q_values_of_errors(errors: Floats, among: Floats | None = None) -> Floats:
+    """For each, the mean error of those at least as good, or of such `among`. NaN gets NaN."""
+    counted = errors if among is None else among
+    ranked = np.sort(counted[~np.isnan(counted)])
     means = np.r_[np.nan, np.cumsum(ranked) / np.arange(1, len(ranked) + 1)]
     return np.where(np.isnan(errors), np.nan, means[np.searchsorted(ranked, errors, "right")])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 import pyarrow as pa
 
-from lmphos.columns.frames import collect, table_of
+from lmphos.columns.frames import best_rows, collect, table_of
 from lmphos.schemas.core import PEPTIDE_SITES, SITES
 from lmphos.schemas.sites import CONFIDENT_SITES
 from lmphos.sites.calls import IS_LOCALIZED, IS_OBSERVED, LOCALIZED, UNSCORED
@@ -119,8 +119,7 @@ def _best_psms(merged: Merged, sites: pl.DataFrame) -> pl.DataFrame:
         .join(locations.lazy(), PEPTIDE_SITES.key)
         .select(*SITES.key, "psm_id", "peptide_id", "status", certainty=certainty)
     )
-    for name in ("status", "certainty"):
-        rivals = rivals.filter(pl.col(name) == pl.col(name).max().over(SITES.key))
+    rivals = best_rows(rivals, SITES.key, ["status", "certainty"])
     names = ["q_value", "score", "run", "spectrum", "peptidoform", "source", "source_row"]
     rivals = rivals.with_columns(
         *pl.DataFrame(table.select(names).take(rivals["psm_id"].to_arrow()))

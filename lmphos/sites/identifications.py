@@ -14,9 +14,13 @@ from lmphos.searches.results import Results
 PHOSPHOPEPTIDE = ["sequence_id", "n_phosphates"]
 
 
-def psm_errors(results: Results) -> pl.Series:
-    """For each PSM of results that hold accepted ones only, the chance that it is wrong."""
-    psms = _confidence_of(results).with_row_index("psm_id")
+def identification_doubts(accepted: Results, decoys: pa.Table) -> tuple[pl.Series, float]:
+    """Each accepted PSM's chance of being wrong, and how many phosphopeptide PSMs are."""
+    psms = _confidence_of(accepted).with_row_index("psm_id")
+    return _psm_errors(psms), _count_wrong_psms(psms, accepted, decoys)
+
+
+def _psm_errors(psms: pl.DataFrame) -> pl.Series:
     errors = psms.select(pl.coalesce("engine_pep", "q_value_or_assumed")).to_series()
     ranked = psms.filter("is_phospho", pl.col("q_value").is_not_null())
     for _, search in ranked.select("psm_id", "search", "q_value").group_by("search"):
@@ -24,12 +28,10 @@ def psm_errors(results: Results) -> pl.Series:
     return errors
 
 
-def count_wrong_psms(accepted: Results, decoys: pa.Table) -> float:
+def _count_wrong_psms(psms: pl.DataFrame, accepted: Results, decoys: pa.Table) -> float:
     """A search holds as many wrong phosphopeptide PSMs as its worst q-value or its decoys imply."""
-    searches = (
-        _confidence_of(accepted)
-        .group_by("search")
-        .agg(worst=pl.col("q_value_or_assumed").max(), n_phospho=pl.col("is_phospho").sum())
+    searches = psms.group_by("search").agg(
+        worst=pl.col("q_value_or_assumed").max(), n_phospho=pl.col("is_phospho").sum()
     )
     decoys = decoys.filter((pc.field("n_phosphates") > 0) & pc.field("set_aside").is_null())
     passing = (

@@ -33,9 +33,8 @@ class Merged:
         """`predictions` has the rows of `mapped.protein_names()`, in the FASTA's order."""
         accepted = mapped.accepted
         localization = localize(accepted, mapped.mapping, predictions, min_localization)
-        psms = localization.psms.with_columns(error=identifications.psm_errors(accepted))
-        localization = replace(localization, psms=psms)
-        n_wrong = identifications.count_wrong_psms(accepted, mapped.decoys())
+        errors, n_wrong = identifications.identification_doubts(accepted, mapped.decoys())
+        localization = replace(localization, psms=localization.psms.with_columns(error=errors))
         mapped.release_localizations()
         site_rows = mapped.site_rows.located().with_columns(
             status=status_of_site_row(min_localization)

@@ -6,6 +6,7 @@ import polars as pl
 from lmphos.columns.arrays import Floats
 from lmphos.columns.frames import collect
 from lmphos.schemas.core import PEPTIDE_SITES, SITES
+from lmphos.searches.fdr import q_values_of_errors
 from lmphos.sites.calls import IS_OBSERVED
 from lmphos.sites.identifications import PHOSPHOPEPTIDE
 
@@ -95,6 +96,4 @@ def localization_errors(log_likelihoods: Floats, best_probability: Floats) -> Fl
 
 def q_values(errors: Floats, group_errors: Floats) -> Floats:
     """For each site, the mean error of the site groups at least as good. NaN is no estimate."""
-    ranked = np.sort(group_errors[~np.isnan(group_errors)])
-    means = np.r_[np.nan, np.cumsum(ranked) / np.arange(1, len(ranked) + 1)]
-    return np.maximum(means[np.searchsorted(ranked, errors, "right")], errors / _LOCAL_CAP)
+    return np.maximum(q_values_of_errors(errors, group_errors), errors / _LOCAL_CAP)
