@@ -8,11 +8,13 @@ import pandas as pd
 import pyarrow as pa
 
 from lmphos.files.provenance import to_frame
+from lmphos.workflow import compare as _compare
 from lmphos.workflow import evaluate as _evaluate
 from lmphos.workflow import merge as _merge
 from lmphos.workflow import models as _models
 from lmphos.workflow import predict as _predict
 from lmphos.workflow import prioritize as _prioritize
+from lmphos.workflow import quantify as _quantify
 from lmphos.workflow import read as _read
 from lmphos.workflow import report as _report
 from lmphos.workflow import rescore as _rescore
@@ -34,6 +36,8 @@ predict = _returning_frame(_predict.predict)
 read = _returning_frame(_read.read)
 rescore = _returning_frame(_rescore.rescore)
 merge = _returning_frame(_merge.merge)
+quantify = _returning_frame(_quantify.quantify)
+compare = _returning_frame(_compare.compare)
 prioritize = _returning_frame(_prioritize.prioritize)
 run = _returning_frame(_run.run)
 evaluate = _returning_frame(_evaluate.evaluate)

@@ -6,6 +6,7 @@ ORGANISMS = ("human", "plant", "yeast")
 DEVICES = ("auto", "cpu", "cuda")
 PRECISIONS = ("auto", "fp32", "bf16")
 VERBS = (
-    *("run", "predict", "read", "rescore", "merge", "prioritize", "report"),
+    *("run", "predict", "read", "rescore", "merge", "quantify", "compare"),
+    *("prioritize", "report"),
     *("train", "evaluate", "models"),
 )

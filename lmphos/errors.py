@@ -20,6 +20,10 @@ class InputError(LmphosError, ValueError):
     """A file, table or option is not what the step needs."""
 
 
+class NoQuantitiesError(InputError):
+    """The results hold nothing to quantify, or do not say enough of what they hold."""
+
+
 class ModelError(LmphosError):
     """A model cannot be found, fetched, loaded or run on this machine."""
 

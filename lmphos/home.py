@@ -10,7 +10,7 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 _FROM_HOME = re.compile(r"~(?:$|[\w.-]*/)")
-_TEXT_OPTIONS = ("name", "decoy_prefix")
+_TEXT_OPTIONS = ("name", "decoy_prefix", "contrast")
 
 
 def with_home(value: Any) -> Any:

@@ -13,13 +13,15 @@ from lmphos.cli.options import (
 from lmphos.cli.result_options import result_options, results_argument, summary_option
 from lmphos.sites.thresholds import CONFIDENT, SITE_FDR
 
+localization_option = click.option(
+    "--min-localization",
+    type=float,
+    default=CONFIDENT,
+    help="The search engine's probability from which a site is localized.",
+)
+
 threshold_options = together(
-    click.option(
-        "--min-localization",
-        type=float,
-        default=CONFIDENT,
-        help="The search engine's probability from which a site is localized.",
-    ),
+    localization_option,
     click.option(
         "--site-fdr",
         type=float,

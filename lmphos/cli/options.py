@@ -56,6 +56,16 @@ def fasta_files(help: str, required: bool = False) -> Decorator:
     )
 
 
+def design_option(required: bool) -> Decorator:
+    return click.option(
+        "--design",
+        required=required,
+        metavar="TABLE",
+        help="Each run's condition, and any sample, channel and block; or SDRF, FragPipe's "
+        "manifest or MSstats' annotation.",
+    )
+
+
 fasta_option = fasta_files("The proteins that were searched.", required=True)
 
 predictions_option = click.option(

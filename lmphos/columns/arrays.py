@@ -19,6 +19,27 @@ def encode(values: pa.Array | pa.ChunkedArray | NDArray) -> tuple[Indexes, pa.Ar
     return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary
 
 
+def first_rows(codes: Indexes) -> Indexes:
+    """For codes from `encode`, the row in which each first appears."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+
+
+def ranks_of(numbers: Indexes) -> tuple[Indexes, Indexes]:
+    """A code for each number, from 0 in ascending order, and the distinct numbers."""
+    size = int(numbers.max(initial=0)) + 1
+    if size > 8 * len(numbers):  # otherwise a flag for each possible one is far quicker than a sort
+        return np.unique(numbers, return_inverse=True)[::-1]
+    is_there = np.zeros(size, bool)
+    is_there[numbers] = True
+    distinct, codes = np.flatnonzero(is_there), np.empty(size, np.int64)
+    codes[distinct] = np.arange(len(distinct))
+    return codes[numbers], distinct
+
+
+def sums_by(groups: NDArray, values: NDArray, size: int = 0) -> Floats:
+    return np.bincount(groups, values, size).astype(np.float64, copy=False)
+
+
 def numbers_of(column: pa.Array | pa.ChunkedArray) -> Floats:
     """Nulls become NaN."""
     return column.cast(pa.float64()).to_numpy(zero_copy_only=False)

@@ -14,7 +14,7 @@ from lmphos.version import __version__
 if TYPE_CHECKING:
     import pandas as pd
 
-SCHEMA_VERSION = 3
+SCHEMA_VERSION = 4
 _KEY = "lmphos"
 
 

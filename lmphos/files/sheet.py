@@ -146,6 +146,14 @@ class Rows:
 
 
 @dataclass(frozen=True)
+class ValueRequest:
+    """That a table's measured values be read, which most steps need not pay for."""
+
+    titles: tuple[str, ...] = ()  # of columns that hold some, by the user's word
+    strict: bool = False  # a bad cell among them is an error
+
+
+@dataclass(frozen=True)
 class Sheet:
     name: str
     header: list[str]
@@ -153,6 +161,7 @@ class Sheet:
     file_name: str = ""  # without folders or archive; some tables say only there what they are of
     may_be_joined: bool = False  # it is small, and no cell needs the others to be understood
     further: Sequence["Sheet"] = ()  # small files with the same header, read in the same batches
+    value_request: ValueRequest | None = None
 
     @classmethod
     def of_table(cls, name: str, table: pa.Table) -> "Sheet":

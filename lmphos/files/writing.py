@@ -15,6 +15,7 @@ from lmphos.files.text_output import write_header, write_rows
 _DELIMITERS = {".tsv": "\t", ".csv": ",", ".txt": "\t"}  # Perseus opens .txt alone
 _REPETITIVE = {"protein", "accession", "gene", "residue", "source", "run", "ms_status", "reason"}
 _NESTED = ["features.key_value.key", "proteins.list.element", "candidates.list.element.offset"]
+_NESTED += [f"further_intensities.list.element.{name}" for name in ("channel", "kind", "run")]
 _FILTERED_ON = {"protein", "accession", "source", "probability"}
 _TABLE_SUFFIXES = (".parquet", ".pq", *_DELIMITERS)
 
@@ -52,12 +53,20 @@ def write_table(table: pa.Table, destination: PathLike) -> None:
     write_parts(table.schema, [table], destination)
 
 
-def write_parts(schema: pa.Schema, parts: Iterable[pa.Table], destination: PathLike) -> None:
-    """Write each part as it comes, so that the whole is never in memory."""
+def write_parts(
+    schema: pa.Schema,
+    parts: Iterable[pa.Table],
+    destination: PathLike,
+    has_dictionaries: bool = False,
+) -> None:
+    """Write each part as it comes, so that the whole is never in memory.
+
+    With `has_dictionaries`, the parts' text is encoded already. It still reads back as plain text.
+    """
     delimiter = _DELIMITERS.get(Path(destination).suffix.lower())
     with atomic(destination) as partial:
         if delimiter is None:
-            with _parquet_writer(partial, schema) as writer:
+            with _parquet_writer(partial, schema, has_dictionaries) as writer:
                 for part in parts:
                     writer.write_table(part)
         else:
@@ -67,13 +76,21 @@ def write_parts(schema: pa.Schema, parts: Iterable[pa.Table], destination: PathL
                     write_rows(part, file, delimiter)
 
 
-def _parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+def _parquet_writer(path: Path, schema: pa.Schema, has_dictionaries: bool) -> pq.ParquetWriter:
     """Dictionaries and statistics cost a third of the time, and pay only on a few columns."""
-    return pq.ParquetWriter(
+    texts = {field.name for field in schema if has_dictionaries and field.type == pa.string()}
+    encoded = pa.dictionary(pa.int32(), pa.string())
+    writer = pq.ParquetWriter(
         path,
-        schema,
+        pa.schema(
+            [f.with_type(encoded) if f.name in texts else f for f in schema], schema.metadata
+        ),
         compression="zstd",
         write_batch_size=65_536,
-        use_dictionary=[name for name in schema.names if name in _REPETITIVE] + _NESTED,
+        use_dictionary=[name for name in schema.names if name in _REPETITIVE | texts] + _NESTED,
         write_statistics=[name for name in schema.names if name in _FILTERED_ON],
+        store_schema=not has_dictionaries,
     )
+    if has_dictionaries:
+        writer.add_key_value_metadata(schema.metadata or {})
+    return writer

@@ -39,6 +39,11 @@ def read_proforma(peptidoforms: pa.Array | pa.ChunkedArray) -> Peptides:
     return Peptides(tagged.sequences.take(codes), fail, marks, names.to_pylist())
 
 
+def without_groups(peptidoforms: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """`S[Phospho#g1(0.9)]T[#g1(0.1)]` as `S[Phospho]T`."""
+    return pc.replace_substring_regex(peptidoforms, r"\[#[^\]]*\]|#\w[^\]]*", "")
+
+
 def with_phosphates_at(
     peptidoforms: pa.ChunkedArray, sequences: pa.ChunkedArray, placements: Sequence[pl.DataFrame]
 ) -> list[pa.ChunkedArray]:

@@ -1,4 +1,4 @@
-"""The rows of some proteins in a table of predictions, checked against their sequences."""
+"""The rows of some proteins in a table of predictions: laid out, or found and checked."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,28 @@ from lmphos.columns.text import text_column
 from lmphos.errors import InputError
 from lmphos.proteins.protein import Protein
 from lmphos.proteins.sites import SiteLayout
-from lmphos.schemas.predictions import WINDOW_FLANK
+from lmphos.schemas.predictions import PREDICTIONS, WINDOW_FLANK
+
+
+def site_columns(proteins: Sequence[Protein], layout: SiteLayout) -> list[pa.Array]:
+    """The columns of PREDICTIONS that follow from the FASTA."""
+    names = (
+        [getattr(protein, part) for protein in proteins] for part in ("name", "accession", "gene")
+    )
+    return [
+        *(pa.array(values, pa.string()).take(layout.owners) for values in names),
+        pa.array(layout.positions.astype(np.int32)),
+        text_column(layout.residues[:, None]),
+        text_column(layout.windows(WINDOW_FLANK)),
+    ]
+
+
+def even_predictions(proteins: Sequence[Protein]) -> pa.Table:
+    """For a step that needs the sites of these proteins, and favours none."""
+    layout = SiteLayout.of([protein.sequence for protein in proteins], WINDOW_FLANK)
+    names = PREDICTIONS.names[: PREDICTIONS.get_field_index("probability") + 1]
+    even = np.full(len(layout.offsets), 0.5, np.float32)
+    return pa.table([*site_columns(proteins, layout), even], names)
 
 
 def rows_of(predictions: pa.Table, proteins: Sequence[Protein]) -> pa.Table:

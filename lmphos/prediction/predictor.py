@@ -10,10 +10,10 @@ import pyarrow as pa
 import torch
 from numpy.typing import NDArray
 
-from lmphos.columns.text import text_column
 from lmphos.errors import ModelError
 from lmphos.files.sequence_cache import SequenceCache
 from lmphos.prediction.batching import BatchRunner, grouped
+from lmphos.prediction.lookup import site_columns
 from lmphos.prediction.models.card import Calibration, Model, apply_calibration
 from lmphos.prediction.models.catalog import CPU_ONLY, load_scorer
 from lmphos.prediction.models.scorer import Runtime
@@ -114,15 +114,8 @@ class Predictor:
         layout = SiteLayout.of([protein.sequence for protein in proteins], WINDOW_FLANK)
         residues = layout.residues
         calibration = self.model.card.calibration[self.organism]
-        names = [(protein.name, protein.accession, protein.gene) for protein in proteins]
         columns = [
-            *(
-                pa.array(values, pa.string()).take(layout.owners)
-                for values in zip(*names, strict=True)
-            ),
-            layout.positions.astype(np.int32),
-            text_column(residues[:, None]),
-            text_column(layout.windows(WINDOW_FLANK)),
+            *site_columns(proteins, layout),
             *apply_calibration(calibration, logits, residues),
         ]
         if self._score_column:

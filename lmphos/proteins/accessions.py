@@ -34,7 +34,7 @@ class NameIndex:
         if ";" in written:
             return [number for name in written.split(";") for number in self.find(name.strip())]
         exact, loose = self._spellings
-        spellings = _spellings_of(written)
+        spellings = spellings_of(written)
         for spelling in spellings:
             if spelling in exact:
                 return exact[spelling]
@@ -48,8 +48,8 @@ class NameIndex:
         found = self.find(written)
         if len(found) != 1:
             return -1
-        own = _spellings_of(self._proteome.proteins[found[0]].name)
-        spellings = _spellings_of(written)
+        own = spellings_of(self._proteome.proteins[found[0]].name)
+        spellings = spellings_of(written)
         names_a_variant = any(
             (suffix := _ISOFORM_OR_VERSION.search(spelling)) and suffix[0] != "-1"
             for spelling in spellings
@@ -80,14 +80,14 @@ class NameIndex:
     def _spellings(self) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
         exact, loose = defaultdict(list), defaultdict(list)
         for number in np.flatnonzero(self._among).tolist():
-            for spelling in _spellings_of(self._proteome.proteins[number].name):
+            for spelling in spellings_of(self._proteome.proteins[number].name):
                 exact[spelling].append(number)
                 if suffix := _ISOFORM_OR_VERSION.search(spelling):
                     loose[spelling[: suffix.start()]].append(number)
         return dict(exact), dict(loose)
 
 
-def _spellings_of(name: str) -> list[str]:
+def spellings_of(name: str) -> list[str]:
     """The whole name, then its parts: the accession before the entry name."""
     word = _MARK.sub("", "".join(name.lstrip(">").split()[:1])).lower()
     return list(dict.fromkeys(part for part in [word, *word.split("|")] if part not in _DATABASES))

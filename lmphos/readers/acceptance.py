@@ -26,6 +26,7 @@ from lmphos.readers.decoys import DecoyNames, Decoys
 from lmphos.readers.draft import Draft
 from lmphos.readers.searches import Search
 from lmphos.readers.spectra import best_of_each, tie_breakers
+from lmphos.readers.transfers import with_transfers
 from lmphos.schemas.psms import PSMS
 from lmphos.schemas.site_rows import SITE_ROWS
 from lmphos.searches.fdr import q_values, q_values_of_errors
@@ -102,7 +103,20 @@ def accept_psms(search: Search, run_names: list[str], fdr: float, filtered: bool
     table = with_columns(table, accepted=passes & is_eligible(table))
     if search.draft.copies_localization:
         table = _with_localization_once(table)
+    if len(search.transfers):
+        table = _with_transfers(table, search, run_names)
     return Accepted(table.select(PSMS.names), rule, judge.score_name)
+
+
+def _with_transfers(table: pa.Table, search: Search, run_names: list[str]) -> pa.Table:
+    runs = search.transfers["run_number"].to_numpy()
+    names = pa.array(run_names, pa.string()).take(runs)
+    table, is_lost = with_transfers(table, with_columns(search.transfers, run=names))
+    files = dict(zip(search.sources, search.drafts_of_files, strict=True))
+    for run, count in zip(*np.unique(runs[is_lost], return_counts=True), strict=True):
+        draft, number = files[search.runs[run].source]
+        draft.notes[number]["intensity_without_match"] += int(count)
+    return table
 
 
 class _Judge:

@@ -16,9 +16,12 @@ from lmphos.files.sheet import Rows, Sheet, column_key
 from lmphos.peptides.modified import Peptides
 from lmphos.peptides.notation import parse_peptides
 from lmphos.readers.draft import Draft, Format, each_distinct
+from lmphos.readers.intensities import Intensities, by_channel
 from lmphos.readers.localization import inline_probabilities
 from lmphos.readers.ptmprophet import PtmProphet
 from lmphos.readers.runs import RAW_SUFFIX, WrittenRun
+from lmphos.schemas.psms import PEAK
+from lmphos.searches.psms import TOOL_FDR
 
 _ROLES = {
     "peptide": ["Modified.Sequence"],
@@ -33,6 +36,8 @@ _ROLES = {
     "decoy": ["Decoy"],
     "occupancy": ["Site.Occupancy.Probabilities"],
     "confidence": ["PTM.Site.Confidence"],
+    "channel": ["Channel"],
+    "channel_q": ["Channel.Q.Value"],
 }
 _PRECURSOR_Q = ["Q.Value", "Global.Q.Value", "Lib.Q.Value"]
 _PEPTIDOFORM_Q = [
@@ -58,7 +63,9 @@ def read(sheet: Sheet) -> Draft:
     draft.has_q_column, draft.optional_q_values = True, optional
     draft.q_value_name = ", ".join(titles)
     draft.localization_advice = "use peptidoform scoring, which adds Site.Occupancy.Probabilities"
-    batches = sheet.batches(_ROLES | prophet.roles | {t: [t] for t in (*titles, *optional)})
+    intensities = Intensities(sheet, draft, ["Precursor.Quantity", "Precursor.Normalised"])
+    rates = {title: [title] for title in (*titles, *optional)}
+    batches = sheet.batches({**_ROLES, **prophet.roles, **rates, **intensities.roles})
     for rows, peptides in draft.parsed(batches, partial(_localized, prophet=prophet)):
         q_values = [rows.fractions(title) for title in titles]
         _add(
@@ -72,8 +79,28 @@ def read(sheet: Sheet) -> Draft:
             retention_time=rows.numbers("minutes") * 60,
             engine_q_value=np.where(np.isnan(q_values[0]), np.nan, np.fmax.reduce(q_values)),
             engine_pep=rows.numbers("pep"),
+            **_measured(draft, rows, intensities),
         )
     return draft
+
+
+def _channels(rows: Rows) -> pa.Array:
+    """In a column of their own since 1.9, and before that in the peptide's labels."""
+    written = rows.text("peptide")
+    if not holds(written, "-"):
+        return rows.text("channel")
+    labels = pc.extract_regex(written, r"\((?:SILAC|mTRAQ|Dimethyl)-[^()-]*-(?P<name>[^()]+)\)")
+    return pc.coalesce(rows.text("channel"), pc.struct_field(labels, "name"))
+
+
+def _measured(draft: Draft, rows: Rows, intensities: Intensities) -> dict[str, Any]:
+    if not intensities.roles:
+        return {}
+    channels = _channels(rows)
+    # A channel is listed whenever its precursor is, even if there is only noise in it.
+    is_noise = flags_of(channels.is_valid()) & (rows.numbers("channel_q") > TOOL_FDR)
+    draft.count(rows, is_noise, "channel_above_fdr")
+    return intensities.of(rows, channels, is_noise)
 
 
 def read_matrix(sheet: Sheet) -> Draft:
@@ -86,13 +113,17 @@ def read_matrix(sheet: Sheet) -> Draft:
         _ROLES | prophet.roles | {f"run {title}": [title] for title in runs}
     ):
         rows = draft.skip_empty(batch, "peptide")
-        is_seen = np.column_stack([rows.numbers(f"run {title}") > 0 for title in runs])
+        values = np.column_stack([rows.numbers(f"run {title}") for title in runs])
+        is_seen = values > 0
         own = {role: cells for role, cells in rows.columns.items() if not role.startswith("run ")}
         draft.skipped[0]["not_observed"] += int((~is_seen).sum())
         row, run = np.nonzero(is_seen)
         cells = Rows(rows.name, rows.row_numbers, own, rows.titles).take(row)
         names = pa.array(runs, pa.string()).take(run)
-        _add(draft, cells, _localized(cells, prophet), prophet, run=names)
+        measured = by_channel(
+            np.arange(len(row)), len(row), values[is_seen], PEAK, _channels(cells)
+        )
+        _add(draft, cells, _localized(cells, prophet), prophet, run=names, **measured)
     return draft
 
 

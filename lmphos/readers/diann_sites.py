@@ -21,6 +21,7 @@ from lmphos.readers.site_cells import (
     skip_other_residues,
     windows_in,
 )
+from lmphos.readers.site_values import batches_with_values, each_a_run, titled
 
 _ROLES = {
     "proteins": ["Protein"],
@@ -45,7 +46,9 @@ def read_report(sheet: Sheet) -> Draft:
     for role in ("proteins", "positions", "probability", "modification"):
         sheet.require(_REPORT_ROLES[role], "give site_report.parquet as DIA-NN wrote it")
     draft = Draft(is_filtered=True, is_site_table=True, is_dia=True, q_value_name="Q.Value")
-    for batch in sheet.batches(_REPORT_ROLES | {title: [title] for title in _Q_VALUES}):
+    roles = _REPORT_ROLES | {title: [title] for title in _Q_VALUES}
+    values = titled(sheet, "intensity") or titled(sheet, "precursor.quantity")
+    for batch in batches_with_values(sheet, draft, roles, values, _count_phosphates):
         rows = draft.skip_empty(
             draft.skip_empty(batch, "proteins", "no_site"), "positions", "no_site"
         )
@@ -69,6 +72,10 @@ def read_report(sheet: Sheet) -> Draft:
         )
     draft.parts = [_with_offsets(draft.table())]
     return draft
+
+
+def _count_phosphates(rows: Rows) -> pa.Array:
+    return pc.count_substring(rows.text("precursor"), "(UniMod:21)", ignore_case=True)
 
 
 def _with_offsets(rows: pa.Table) -> pa.Table:
@@ -96,8 +103,9 @@ def read_matrix(sheet: Sheet) -> Draft:
     if name and proforma_name(name, "S") != PHOSPHO:
         raise another_modification(sheet, f"{name}, by its name", "phosphosites_90.tsv")
     draft = Draft(is_filtered=True, is_site_table=True, is_dia=True)
-    runs = {f"run {title}": [title] for title in run_columns(sheet, _OF_A_SITE)}
-    for batch in sheet.batches(_ROLES | runs):
+    titles = run_columns(sheet, _OF_A_SITE)
+    runs = {f"run {title}": [title] for title in titles}
+    for batch in batches_with_values(sheet, draft, _ROLES | runs, each_a_run(titles)):
         rows = draft.skip_empty(
             draft.skip_empty(batch, "proteins", "no_site"), "positions", "no_site"
         )

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import TypeAlias, TypeVar
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import Flags, Floats, Indexes, encode, flags_of, numbers_of
+from lmphos.columns.arrays import Flags, Floats, Indexes, encode, flags_of, numbers_of, with_columns
 from lmphos.columns.frames import group
 from lmphos.files.read_ahead import read_ahead
 from lmphos.files.sheet import Rows, Sheet
@@ -19,6 +20,7 @@ from lmphos.readers.runs import WrittenRun
 from lmphos.readers.scores import Ranking
 from lmphos.schemas.psms import PSMS
 from lmphos.schemas.site_rows import SITE_ROWS
+from lmphos.searches.results import ValueColumn
 
 Column: TypeAlias = "pa.Array | np.ndarray | None"
 _Parsed = TypeVar("_Parsed")
@@ -35,6 +37,15 @@ HITS = pa.schema(
         ("precursor_mass", pa.float64()),  # where nothing else tells two runs' scans apart
         ("is_not_understood", pa.bool_()),  # a modification might be a phosphate
         ("is_localized_here", pa.bool_()),  # in this run, where `copies_localization`
+        ("fragment", pa.string()),  # the intensities of a match's fragments add up
+    ]
+)
+# Values of a precursor in a run that has no PSM of it, or none that the file ties them to.
+TRANSFERS = pa.schema(
+    [
+        *map(HITS.field, ("source_row", "run", "sample", "peptidoform", "charge", "fragment")),
+        *map(HITS.field, ("intensity", "further_intensities")),
+        *(("transferred", pa.bool_()), ("file", pa.int64()), ("run_path", pa.string())),
     ]
 )
 # A spreadsheet's last row would pass for a peptide.
@@ -70,6 +81,12 @@ class Draft:
     scores: list[Mapping[str, Floats]] = field(default_factory=list)  # for each part
     skipped: defaultdict[int, Counter[str]] = field(default_factory=_counts_by_file)
     notes: defaultdict[int, Counter[str]] = field(default_factory=_counts_by_file)
+    transfers: list[pa.Table] = field(default_factory=list)
+    site_values: list[pl.DataFrame] = field(default_factory=list)
+    value_columns: dict[ValueColumn, int] = field(default_factory=dict)
+
+    def count(self, rows: Rows, mask: Flags, note: str) -> None:
+        count_by_file(self.notes, note, _files_of(rows)[mask])
 
     def skip(self, rows: Rows, mask: Flags, reason: str) -> Rows:
         count_by_file(self.skipped, reason, _files_of(rows)[mask])
@@ -106,8 +123,7 @@ class Draft:
         found = PeptideColumns.of(peptides, self.other_residues)
         self.other_residues |= found.other_residues
         self.not_understood = self.not_understood or found.example
-        elsewhere = _files_of(rows)[found.has_phosphate_elsewhere]
-        count_by_file(self.notes, "phosphate_on_another_residue", elsewhere)
+        self.count(rows, found.has_phosphate_elsewhere, "phosphate_on_another_residue")
         columns = found.columns | {name: c for name, c in columns.items() if c is not None}
         has_phosphates = numbers_of(columns["n_phosphates"]) > 0
         columns["is_not_understood"] = found.is_not_understood
@@ -123,12 +139,27 @@ class Draft:
             columns["localization_kind"] = pc.if_else(has_rate & ~is_stronger, "flr", kinds)
             # OpenMS writes -1 where it computed none.
             columns["false_localization_rate"] = np.where(has_rate & (rates >= 0), rates, np.nan)
-        columns["run_number"] = self._run_numbers(rows, run, run_path)
+        columns["run_number"] = self._run_numbers(_files_of(rows), run, run_path)
         self.parts.append(_table(HITS, rows, columns))
         self.scores.append(scores or {})
 
-    def _run_numbers(self, rows: Rows, run: pa.Array | None, path: pa.Array | None) -> Indexes:
-        files = _files_of(rows)
+    def add_transfers(
+        self, rows: Rows, is_kept: Flags, transferred: bool | None = None, **columns: Column
+    ) -> None:
+        """Safe on the core that parses: the runs get their numbers only in `transfer_table`."""
+        columns["transferred"] = pa.repeat(pa.scalar(transferred, pa.bool_()), len(rows))
+        table = _table(TRANSFERS, rows, columns | {"file": _files_of(rows)})
+        self.transfers.append(table.filter(is_kept))
+
+    def transfer_table(self) -> pa.Table:
+        """With `run_number`. It empties `transfers`."""
+        table, self.transfers = pa.concat_tables([TRANSFERS.empty_table(), *self.transfers]), []
+        numbers = np.zeros(0, np.int64)
+        if len(table):
+            numbers = self._run_numbers(table["file"].to_numpy(), table["run"], table["run_path"])
+        return with_columns(table, run_number=numbers)
+
+    def _run_numbers(self, files: Indexes, run: pa.Array | None, path: pa.Array | None) -> Indexes:
         numbers, firsts = group(files, *(encode(c)[0] for c in (run, path) if c is not None))
         runs, paths = (
             [None] * len(firsts) if column is None else column.take(firsts).to_pylist()

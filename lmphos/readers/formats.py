@@ -10,7 +10,7 @@ import pyarrow as pa
 from lmphos.errors import InputError
 from lmphos.files.delimited import Header, open_delimited, possible_headers, read_head
 from lmphos.files.opening import is_parquet
-from lmphos.files.sheet import Sheet, column_key
+from lmphos.files.sheet import Sheet, ValueRequest, column_key
 from lmphos.readers import (
     diann,
     diann_sites,
@@ -52,10 +52,10 @@ TABLES: dict[str, Format] = {
     "pin": percolator.INPUT,
     "sites": site_tables.SITE_LIST,
 }
-DOCUMENTS: dict[str, Callable[[Path, str], Draft]] = {
+DOCUMENTS: dict[str, Callable[[Path, str, ValueRequest | None], Draft]] = {
     "mztab": mztab.read,
-    "mzidentml": mzidentml.read,
-    "pepxml": pepxml.read,
+    "mzidentml": lambda path, name, _: mzidentml.read(path, name),
+    "pepxml": lambda path, name, _: pepxml.read(path, name),
 }
 STORED = "lmphos"
 _LINES_ABOVE_A_LIST = 12

@@ -10,7 +10,7 @@ from lmphos.columns.arrays import flags_of
 from lmphos.columns.ragged import owners_in
 from lmphos.columns.text import joined
 from lmphos.files.cells import as_text, split_names
-from lmphos.files.sheet import Rows, Sheet
+from lmphos.files.sheet import Rows, Sheet, column_key
 from lmphos.peptides.modifications import PHOSPHO, proforma_name
 from lmphos.readers.draft import Draft, Format
 from lmphos.readers.listed_modifications import signed
@@ -20,6 +20,13 @@ from lmphos.readers.site_cells import (
     position_lists,
     probability_roles,
     skip_other_residues,
+)
+from lmphos.readers.site_values import (
+    Titled,
+    batches_with_values,
+    each_a_run,
+    titled,
+    with_companions,
 )
 
 _ROLES = {
@@ -40,7 +47,8 @@ def read(sheet: Sheet) -> Draft:
         raise another_modification(sheet, f"of mass {named[2]}", "combined_site_STY_79.9663.tsv")
     draft = Draft(is_filtered=True, is_site_table=True)
     probabilities = probability_roles(sheet, "Best Localization Probability", "Best Localization")
-    for batch in sheet.batches(_ROLES | probabilities):
+    roles = _ROLES | probabilities
+    for batch in batches_with_values(sheet, draft, roles, _value_columns(sheet), _multiplicity):
         rows = _each_site(draft, draft.skip_empty(batch, "index", "no_site"))
         rows = skip_other_residues(draft, rows)
         proteins = rows.lists("proteins")
@@ -56,6 +64,21 @@ def read(sheet: Sheet) -> Draft:
             probability=best_probabilities(rows, probabilities),
         )
     return draft
+
+
+def _value_columns(sheet: Sheet) -> list[Titled]:
+    """TMT-Integrator's samples come last. IonQuant's plain sums go before its MaxLFQ values."""
+    if (reference := sheet.find("ReferenceIntensity")) is not None:
+        titles = sheet.header[reference + 1 :]
+        return each_a_run(t for t in titles if t and not column_key(t).startswith("refint"))
+    columns = titled(sheet, r"(?P<run>.+)(?<!maxlfq)[ ._]intensity")
+    columns = columns or titled(sheet, r"(?P<run>.+)[ ._]maxlfq.intensity")
+    return with_companions(sheet, columns, match_type="{} Match Type")
+
+
+def _multiplicity(rows: Rows) -> pa.Array:
+    counts = pc.struct_field(pc.extract_regex(rows.text("index"), _MULTI_SITE), "count")
+    return rows.replacing("count", counts).integers("count")
 
 
 def _each_site(draft: Draft, rows: Rows) -> Rows:

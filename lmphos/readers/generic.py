@@ -1,5 +1,7 @@
 """The generic table: `peptidoform` in ProForma, and whatever else is known."""
 
+from typing import Any
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -8,12 +10,16 @@ from lmphos.files.cells import parse_numbers, split_names
 from lmphos.files.sheet import Rows, Sheet
 from lmphos.peptides.notation import peptides_of
 from lmphos.readers.draft import Draft, Format
+from lmphos.readers.intensities import Intensities
 from lmphos.readers.scores import Ranking, is_error_probability, is_score
 from lmphos.readers.verdicts import is_transferred, threshold_verdicts, verdict_roles
+from lmphos.schemas.psms import PEAK, SPECTRUM
 
 _ROLES = {
     "peptide": ["peptidoform"],
     "run": ["run"],
+    "sample": ["sample"],
+    "channel": ["channel"],
     "spectrum": ["spectrum", "spectrum_id"],
     "charge": ["charge"],
     "time": ["retention_time"],
@@ -34,8 +40,20 @@ def read(sheet: Sheet) -> Draft:
     others = [] if sheet.has("score") else titles
     draft = Draft(ranking=None if others else Ranking("score", 1), keeps_run_names=True)
     roles = _ROLES | verdict_roles(sheet) | {f"score {title}": [title] for title in others}
+    if has_channels := sheet.has("channel") and sheet.has("intensity"):
+        draft.repeat_reason = "channel_row"
+    # With a spectrum, a channel is a reporter ion of it; without, a labelled precursor.
+    kind = SPECTRUM if has_channels and sheet.has(*_ROLES["spectrum"]) else PEAK
+    intensities = Intensities(sheet, draft, ["intensity"], kind=kind)
+
+    def of_precursor(rows: Rows) -> dict[str, Any]:
+        columns = {name: rows.text(name) for name in ("run", "sample")}
+        measured = intensities.of(rows, rows.text("channel"))
+        return columns | {"charge": rows.integers("charge"), **measured}
+
     identified = (
-        draft.skip(b, is_transferred(b), "match_between_runs") for b in sheet.batches(roles)
+        intensities.transfer(batch, is_transferred(batch), peptides_of, of_precursor)
+        for batch in sheet.batches({**roles, **intensities.roles})
     )
     for rows, peptides in draft.parsed(identified, peptides_of):
         scores = {title: parse_numbers(rows.text(f"score {title}"))[0] for title in others}
@@ -43,9 +61,7 @@ def read(sheet: Sheet) -> Draft:
             rows,
             peptides,
             {"score": rows.numbers("score")} if "score" in rows else scores,
-            run=rows.text("run"),
             spectrum=_spectra(rows),
-            charge=rows.integers("charge"),
             retention_time=rows.numbers("time"),
             proteins=_proteins(rows),
             leading_protein=rows.text("leading"),
@@ -55,6 +71,7 @@ def read(sheet: Sheet) -> Draft:
             passes_threshold=threshold_verdicts(rows),
             is_decoy=rows.stated_flags("decoy"),
             is_contaminant=rows.flags("contaminant"),
+            **of_precursor(rows),
         )
     return draft
 

@@ -1,6 +1,7 @@
 """MaxQuant's `evidence.txt`, `msms.txt`, `modificationSpecificPeptides.txt` and site table."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from lmphos.files.sheet import Rows, Sheet, column_key
 from lmphos.peptides.modified import ANYWHERE, Peptides
 from lmphos.peptides.notation import peptides_of, split_tags
 from lmphos.readers.draft import Draft, Format, each_distinct
+from lmphos.readers.intensities import Intensities, channel_titles
 from lmphos.readers.listed_modifications import with_listed
 from lmphos.readers.localization import inline_probabilities
 from lmphos.readers.scores import Ranking
@@ -24,6 +26,8 @@ from lmphos.readers.site_cells import (
     skip_other_residues,
     windows_in,
 )
+from lmphos.readers.site_values import Titled, batches_with_values, titled, with_companions
+from lmphos.schemas.psms import SPECTRA, SPECTRUM
 
 _FLAGS = {
     "decoy": ["Reverse", "Decoy"],
@@ -32,6 +36,7 @@ _FLAGS = {
 _PSM_ROLES = _FLAGS | {
     "peptide": ["Modified sequence"],
     "run": ["Raw file"],
+    "sample": ["Experiment"],
     "scan": ["MS/MS scan number", "Scan number"],
     "type": ["Type"],
     "charge": ["Charge"],
@@ -92,15 +97,22 @@ def _read_matches(
         if named := re.fullmatch(r"phospho(?:rylation)?([styhkrdeca]+)probabilities", key):
             draft.other_residues |= set(named[1].upper())
 
+    intensities = _intensities(sheet, draft)
+
+    def of_precursor(rows: Rows) -> dict[str, Any]:
+        columns = {name: rows.text(name) for name in ("run", "sample")}
+        return columns | {"charge": rows.integers("charge"), **intensities.of(rows)}
+
     def identified(batch: Rows) -> Rows:
         is_transfer = flags_of(pc.match_substring(batch.text("type"), "MATCH", ignore_case=True))
         if "type" not in batch and "scan" in batch:
             is_transfer = flags_of(batch.text("scan").is_null())
-        rows = draft.skip(batch, is_transfer, "match_between_runs")
+        rows = intensities.transfer(batch, is_transfer, _peptides, of_precursor)
         # An empty cell is not `Unmodified`.
         return draft.skip_empty(rows, "modifications") if "modifications" in rows else rows
 
-    batches = map(identified, sheet.batches(roles | {title: [title] for title in localizers}))
+    titles = {title: [title] for title in localizers}
+    batches = map(identified, sheet.batches({**roles, **titles, **intensities.roles}))
     for rows, peptides in draft.parsed(batches, _peptides):
         if localizers:
             # A search may have `Phospho (ST)` and `Phospho (Y)`, each with its column.
@@ -114,9 +126,7 @@ def _read_matches(
             rows,
             peptides,
             {"Score": rows.numbers("score")},
-            run=rows.text("run"),
             spectrum=rows.integers("scan").cast(pa.string()),
-            charge=rows.integers("charge"),
             retention_time=rows.numbers("minutes") * 60,
             proteins=rows.replacing("proteins", proteins).lists("proteins"),
             leading_protein=rows.text("razor"),
@@ -126,8 +136,34 @@ def _read_matches(
             if "contaminant" in rows
             else leads_contaminant,
             engine_pep=np.minimum(rows.numbers("pep"), 1),
+            **of_precursor(rows),
         )
     return draft
+
+
+def _intensities(sheet: Sheet, draft: Draft) -> Intensities:
+    if not sheet.has("Modified sequence"):  # those of a table of peptides are sums over runs
+        return Intensities(sheet, draft)
+    reporters = channel_titles(sheet, r"reporterintensitycorrected(\d+)", r"reporterintensity(\d+)")
+    if reporters:
+        kind = SPECTRUM if sheet.has("Scan number") else SPECTRA
+        return Intensities(sheet, draft, channels=reporters, kind=kind)
+    return Intensities(sheet, draft, ["Intensity"], channel_titles(sheet, "intensity([lmh])"))
+
+
+def site_columns(sheet: Sheet) -> list[Titled]:
+    """Reporter ions, or else labels, or else plain intensities, or else ratios."""
+    run = r"(?:[ ._](?P<run>.+))?"
+    # An experiment may be called `L` too.
+    has_labels = sheet.has("Intensity H") and not sheet.matching("(?:score|identificationtype)h")
+    columns = (
+        titled(sheet, rf"reporter.intensity.corrected.(?P<channel>\d+){run}")
+        or titled(sheet, rf"reporter.intensity.(?P<channel>\d+){run}")
+        or (titled(sheet, rf"intensity.(?P<channel>[lmh]){run}") if has_labels else [])
+        or titled(sheet, f"intensity{run}")
+        or titled(sheet, r"(?P<run>ratio.[hm].[lm].normali[sz]ed.*)", is_ratio=True)
+    )
+    return with_companions(sheet, columns, match_type="Identification type {}")
 
 
 def read_sites(sheet: Sheet) -> Draft:
@@ -141,9 +177,8 @@ def read_sites(sheet: Sheet) -> Draft:
             sheet.require(_SITE_ROLES[role], remedy)
     counts = sheet.matching(r"numberofphospho[a-z]*")
     draft = Draft(is_filtered=True, is_site_table=True)
-    for batch in sheet.batches(
-        _SITE_ROLES | probabilities | {"peptide": localizers, "count": counts}
-    ):
+    roles = _SITE_ROLES | probabilities | {"peptide": localizers, "count": counts}
+    for batch in batches_with_values(sheet, draft, roles, site_columns(sheet)):
         rows = skip_other_residues(draft, batch)
         # Decoys have only the leading protein.
         has_all = pc.and_(rows.text("proteins").is_valid(), rows.text("positions").is_valid())

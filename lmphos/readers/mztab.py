@@ -17,7 +17,7 @@ from lmphos.columns.text import holds, nth_items
 from lmphos.errors import InputError
 from lmphos.files.cells import as_text, parse_numbers
 from lmphos.files.delimited import read_blocks, sheet_of_blocks, split_line
-from lmphos.files.sheet import Rows, Sheet, column_key
+from lmphos.files.sheet import Rows, Sheet, ValueRequest, column_key
 from lmphos.peptides.modifications import is_phosphate_or_decoy
 from lmphos.peptides.modified import Peptides
 from lmphos.peptides.notation import parse_peptides, peptides_of
@@ -25,6 +25,7 @@ from lmphos.readers.draft import Draft, each_distinct
 from lmphos.readers.exported import localization_columns
 from lmphos.readers.localization import LOCALIZER_KEYS, with_localizers
 from lmphos.readers.mztab_modifications import with_modifications
+from lmphos.readers.mztab_peptides import add_abundances, peptide_section
 from lmphos.readers.scores import first_given
 from lmphos.readers.verdicts import PASSES, RANK
 
@@ -58,8 +59,8 @@ def is_mztab(head: str) -> bool:
     return ("MZTAB-" in start or "PSH" in start) and bool(_SIGN.search(f"\n{start}"))
 
 
-def read(path: Path, name: str) -> Draft:
-    metadata, sheet = _open(path, name)
+def read(path: Path, name: str, values: ValueRequest | None = None) -> Draft:
+    metadata, sheet, peptide_header = _open(path, name)
     software = {
         _term_name(value)
         for key, value in metadata.items()
@@ -117,6 +118,9 @@ def read(path: Path, name: str) -> Draft:
             engine_score=engine_score,
             **localization,
         )
+    if values and peptide_header:
+        terms = {k: _term_name(v) if v.startswith("[") else v for k, v in metadata.items()}
+        add_abundances(draft, peptide_section(path, name, *peptide_header, values), terms, run_of)
     return draft
 
 
@@ -176,21 +180,24 @@ def _terms(rows: Rows, title: str) -> dict[str, Floats]:
     return dict(zip(map(str, names.to_pylist()), scores, strict=True))
 
 
-def _open(path: Path, name: str) -> tuple[dict[str, str], Sheet]:
-    """The metadata and the PSM section."""
+def _open(path: Path, name: str) -> tuple[dict[str, str], Sheet, tuple[list[str], str] | None]:
+    """The metadata, the PSM section, and any peptide section's header and delimiter."""
+    peptide_header = None
     metadata: dict[str, str] = {}
     sections = set()
     for block in read_blocks(path, name):
-        for line in re.finditer(r'(?m)^"?(MTD|PSH|PSM|PRT|PEP|SML)"?([\t,;]).*', block):
+        for line in re.finditer(r'(?m)^"?(MTD|PSH|PSM|PRT|PEH|PEP|SML)"?([\t,;]).*', block):
             sections.add(line[1])
             if line[1] == "MTD":
                 _, key, value, *_ = *split_line(line[0], line[2]), "", ""
                 # Proteome Discoverer writes `ms_run[1]_location`.
                 metadata[re.sub(r"\]_(?=[a-z]+$)", "]-", key.lower())] = value
+            elif line[1] == "PEH":
+                peptide_header = split_line(line[0], line[2]), line[2]
             elif line[1] == "PSH":
                 header, delimiter = split_line(line[0], line[2]), line[2]
                 lines = partial(_psm_lines, path, name, header, delimiter)
-                return metadata, sheet_of_blocks(name, header, delimiter, lines)
+                return metadata, sheet_of_blocks(name, header, delimiter, lines), peptide_header
             elif line[1] == "PSM":
                 raise InputError(
                     f"{name}: a PSM line comes before the PSH line that names its cells"

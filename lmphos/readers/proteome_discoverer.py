@@ -2,20 +2,23 @@
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.files.cells import parse_numbers, split_names
-from lmphos.files.sheet import Rows, Sheet
+from lmphos.files.sheet import Rows, Sheet, column_key
 from lmphos.peptides.modifications import PHOSPHO, proforma_name
 from lmphos.peptides.modified import ANYWHERE, Peptides, SiteValues
 from lmphos.peptides.notation import parse_peptides
 from lmphos.readers.draft import Draft, Format
+from lmphos.readers.intensities import TAG, Intensities, channel_titles, further_intensities
 from lmphos.readers.listed_modifications import terminus, with_listed
 from lmphos.readers.localization import checked_fractions, listed_percentages
 from lmphos.readers.verdicts import threshold_verdicts
+from lmphos.schemas.psms import SPECTRA, SPECTRUM
 
 _ROLES = {
     "peptide": ["Sequence", "Annotated Sequence"],
@@ -30,6 +33,7 @@ _ROLES = {
     "ambiguity": ["PSM Ambiguity"],
     "confidence": ["Confidence", "Confidence Level"],
     "contaminant": ["Contaminant"],
+    "label": ["Quan Channel"],
     "q": ["Percolator q-Value", "q-Value", "Qvality q-value"],
     "pep": ["Percolator PEP", "PEP", "Qvality PEP"],
     "Percolator SVMScore": ["Percolator SVMScore"],
@@ -54,7 +58,12 @@ def read(sheet: Sheet) -> Draft:
     # A table of peptides has these for each engine.
     for role, key in (("q", "qvalue"), ("pep", "pep"), ("confidence", "confidence")):
         roles[role] = roles[role] + sheet.matching(f"(?:percolator)?{key}bysearchengine.*")[:1]
-    for rows, peptides in draft.parsed(sheet.batches(roles), _localized):
+    intensities, samples = _intensities(sheet, draft), _sample_columns(sheet)
+    roles |= {title: [title] for columns in samples for title in columns[:2] if title}
+    for rows, peptides in draft.parsed(sheet.batches({**roles, **intensities.roles}), _localized):
+        measured = intensities.of(rows, rows.text("label"))
+        if samples:
+            measured = {"further_intensities": _abundances(rows, samples, intensities)}
         # Its own choice among a spectrum's hits outranks their order.
         is_lower = (rows.numbers("rank") > 1) & ~rows.is_one_of("ambiguity", "selected")
         is_lower |= rows.is_one_of("ambiguity", "rejected", "unconsidered")
@@ -73,8 +82,50 @@ def read(sheet: Sheet) -> Draft:
             is_contaminant=rows.flags("contaminant"),
             engine_q_value=rows.fractions("q"),
             engine_pep=rows.numbers("pep"),
+            **measured,
         )
     return draft
+
+
+def _intensities(sheet: Sheet, draft: Draft) -> Intensities:
+    """Not `Intensity`, which is the precursor's at the moment of its spectrum."""
+    if reporters := channel_titles(sheet, f"abundance({TAG})", f"({TAG})"):
+        return Intensities(sheet, draft, channels=reporters, kind=SPECTRUM)
+    labels = channel_titles(sheet, "(?:abundance)?(light|medium|heavy)")
+    return Intensities(sheet, draft, ["Precursor Abundance", "Precursor Area", "Area"], labels)
+
+
+class _SampleColumn(NamedTuple):
+    title: str
+    found_title: str | None
+    run: str
+    channel: str | None
+
+
+def _sample_columns(sheet: Sheet) -> list[_SampleColumn]:
+    """A table of peptides has a column such as `Abundance: F1: 127N, Sample` for each."""
+    columns = []
+    for title in sheet.header if sheet.value_request else ():
+        pattern = rf"(?i)abundance\W+(f\d+)(?:\W+({TAG}|light|medium|heavy))?(?:\W.*)?"
+        if named := re.fullmatch(pattern, title):
+            found = sheet.matching(
+                r"foundinsample(?:s\d+)?" + column_key(title)[len("abundance") :]
+            )
+            columns.append(_SampleColumn(title, next(iter(found), None), named[1], named[2]))
+    return columns
+
+
+def _abundances(rows: Rows, columns: list[_SampleColumn], intensities: Intensities) -> pa.Array:
+    values = np.column_stack([intensities.values(rows, column.title) for column in columns])
+    owners, places = np.divmod(np.arange(values.size), len(columns))
+    is_transfer = [rows.is_one_of(column.found_title or "", "peak found") for column in columns]
+    is_unknown = np.array([column.found_title is None for column in columns])[places]
+    return further_intensities(
+        *(owners, len(rows), values.ravel(), SPECTRA),
+        channel=pa.array([column.channel for column in columns], pa.string()).take(places),
+        run=pa.array([column.run for column in columns]).take(places),
+        transferred=pa.array(np.column_stack(is_transfer).ravel(), mask=is_unknown),
+    )
 
 
 def _localized(rows: Rows) -> Peptides:

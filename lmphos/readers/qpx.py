@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -11,12 +11,14 @@ import pyarrow.compute as pc
 
 from lmphos.columns.arrays import Floats, Indexes, encode, flags_of, numbers_of
 from lmphos.columns.ragged import list_array, owners_in
+from lmphos.columns.text import nth_items
 from lmphos.files.cells import as_text, parse_numbers, tidy_lists
 from lmphos.files.sheet import Rows, Sheet, column_key
 from lmphos.peptides.modifications import PHOSPHO, is_phosphate_or_decoy, proforma_name
 from lmphos.peptides.modified import Peptides, SiteValues
 from lmphos.peptides.notation import parse_peptides
 from lmphos.readers.draft import Draft, Format, each_distinct
+from lmphos.readers.intensities import Intensities, by_channel
 from lmphos.readers.localization import (
     LOCALIZER_KEYS,
     checked_fractions,
@@ -33,6 +35,7 @@ from lmphos.readers.scores import (
     is_q_value,
 )
 from lmphos.readers.verdicts import PASSES, RANK
+from lmphos.schemas.psms import PEAK, SPECTRUM
 
 _ROLES = {
     "peptide": ["peptidoform"],
@@ -56,23 +59,33 @@ _ROLES = {
     "metavalues": ["psm_metavalues"],
     "cv_params": ["cv_params"],
     "passes": ["pass_threshold"],
+    "sample": ["sample_accession"],
+    "channel": ["channel"],
 }
 
 
 def read(sheet: Sheet) -> Draft:
     sheet.require(_ROLES["peptide"], "give the table of PSMs, *.psm.parquet or psms.parquet")
     draft = Draft(other_residues=_phosphate_residues(sheet))
-    for batch in sheet.batches(_ROLES):
+    is_listed = sheet.has("intensities")
+    intensities = Intensities(sheet, draft, ["intensities", "intensity"])
+
+    def of_precursor(rows: Rows) -> dict[str, Any]:
+        columns = {"run": rows.text("run"), "charge": rows.integers("charge")}
+        return columns | (_measured(rows, intensities) if intensities.roles else {})
+
+    for batch in sheet.batches({**_ROLES, **intensities.roles}):
         rows = draft.skip_empty(batch, "peptide")
-        if sheet.has("intensities") and "spectrum" in rows:  # a table of features
-            rows = draft.skip(rows, flags_of(_spectra(rows).is_null()), "match_between_runs")
+        if is_listed and "spectrum" in rows:  # a table of features
+            is_transfer = flags_of(_spectra(rows).is_null())
+            rows = intensities.transfer(rows, is_transfer, _written, of_precursor)
         terms = _named_values(rows, "cv_params")
         named = {name: cells for name, cells in terms.items() if _is_verdict(name)}
         named |= _named_values(rows, "metavalues") | _named_values(rows, "additional_scores")
         for role, pattern in (("listed_rank", RANK), ("passes", PASSES)):
             for name in [name for name in named if re.fullmatch(pattern, column_key(name))]:
                 rows = rows.replacing(role, pc.coalesce(rows.text(role), named.pop(name)))
-        peptides, rates = _with_site_scores(parse_peptides(rows.text("peptide"), rows.fail), rows)
+        peptides, rates = _with_site_scores(_written(rows), rows)
         peptides, listed_rates = with_localizers(peptides, named)
         scores = _main_scores(rows, draft) | {"pep": rows.numbers("pep")}
         for name, cells in named.items():
@@ -87,9 +100,7 @@ def read(sheet: Sheet) -> Draft:
             rows,
             peptides,
             scores,
-            run=rows.text("run"),
             spectrum=_spectra(rows),
-            charge=rows.integers("charge"),
             retention_time=rows.numbers("seconds"),
             proteins=_proteins(rows),
             false_localization_rate=first_given([rates, listed_rates], len(rows)),
@@ -97,8 +108,32 @@ def read(sheet: Sheet) -> Draft:
             is_decoy=rows.stated_flags("decoy"),
             rank=(first_given(ranks, len(rows)) > 1) + 1,
             engine_score=rows.numbers("score"),
+            **of_precursor(rows),
         )
     return draft
+
+
+def _written(rows: Rows) -> Peptides:
+    return parse_peptides(rows.text("peptide"), rows.fail)
+
+
+def _measured(rows: Rows, intensities: Intensities) -> dict[str, Any]:
+    """A feature has a list with each channel's intensity. The first layout had a row for each."""
+    (role,) = intensities.roles
+    owners, fields = _records(rows.columns[role])
+    if fields:
+        labels, samples = _field(fields, "channel", "label"), _field(fields, "sample_accession")
+        cells = Rows(rows.name, rows.row_numbers[owners], {role: fields["intensity"]}, rows.titles)
+    else:
+        owners, labels, samples = np.arange(len(rows)), rows.text("channel"), rows.text("sample")
+        cells = rows
+    channels = pa.nulls(len(owners), pa.string()) if labels is None else as_text(labels)
+    is_isobaric = pc.match_substring_regex(channels, "(?i)tmt|itraq").true_count
+    values = intensities.values(cells, role)
+    columns = by_channel(owners, len(rows), values, SPECTRUM if is_isobaric else PEAK, channels)
+    if samples is not None and "further_intensities" not in columns:
+        columns["sample"] = nth_items(list_array(owners, as_text(samples), len(rows)), 0)
+    return columns
 
 
 def _is_verdict(name: str) -> bool:

@@ -9,12 +9,13 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.columns.arrays import Flags, flags_of, with_columns
 from lmphos.errors import InputError
-from lmphos.files.sheet import Sheet
+from lmphos.files.sheet import Sheet, ValueRequest
 from lmphos.files.stored import read_parquet
 from lmphos.readers import formats, stored_psms
 from lmphos.readers.acceptance import Accepted, Rule, accept_psms, accept_sites
@@ -27,7 +28,7 @@ from lmphos.readers.searches import Hits, Search, group_searches
 from lmphos.schemas.psms import PSMS
 from lmphos.schemas.site_rows import SITE_ROWS
 from lmphos.searches.psms import DEFAULT_FDR, count_phosphates
-from lmphos.searches.results import Results
+from lmphos.searches.results import Results, ValueTable
 from lmphos.searches.summaries import FileSummary, Reading
 
 log = logging.getLogger(__name__)
@@ -42,6 +43,7 @@ class Options:
     fdr: float | None
     filtered: bool
     decoys: DecoyNames
+    values: ValueRequest | None = None
 
 
 def read_inputs(inputs: Sequence[Input], options: Options) -> Results:
@@ -60,17 +62,15 @@ def read_inputs(inputs: Sequence[Input], options: Options) -> Results:
 
     parts: dict[str, Results] = {}
     hits, uses_prefix = [], False
-    for format, draft, own in _drafts(list(sources), options.format):
+    for format, draft, own in _drafts(list(sources), options):
         if draft.is_site_table:
             source = sources[own[0]]
             rows, rule, has_prefix = accept_sites(draft, source, fdr, options.decoys)
             file = _file_summary(source, own[0].sha256, format, rule, len(rows), draft, 0)
             file = replace(file, reading=_reading(source, draft, rule, "", options))
             _check_modification(file, len(rows))
-            parts[source], uses_prefix = (
-                Results(_NO_PSMS, rows, [file], fdr),
-                uses_prefix | has_prefix,
-            )
+            parts[source] = Results(_NO_PSMS, rows, [file], fdr, _value_tables(source, draft))
+            uses_prefix |= has_prefix
         else:
             hits.append(Hits(format, draft, [sources[item] for item in own]))
     with ThreadPoolExecutor(1) as pool:  # the second core has no more rows to parse
@@ -94,16 +94,25 @@ def read_inputs(inputs: Sequence[Input], options: Options) -> Results:
     return with_peaks_once(with_spectra_once(results)) if sources or len(stored) > 1 else results
 
 
-def _drafts(inputs: list[Input], format: str | None) -> Iterator[tuple[str, Draft, list[Input]]]:
+def _value_tables(source: str, draft: Draft) -> list[ValueTable]:
+    if not draft.site_values:
+        return []
+    return [ValueTable(source, list(draft.value_columns), pl.concat(draft.site_values))]
+
+
+def _drafts(inputs: list[Input], options: Options) -> Iterator[tuple[str, Draft, list[Input]]]:
     """Small files with one header are read as one sheet: each call of Arrow has a fixed cost."""
     known: formats.Headers = {}
     waiting: dict[tuple[str, ...], dict[Input, Sheet]] = {}
     for item in inputs:
-        found, sheet = item.open(format, known)
+        found, sheet = item.open(options.format, known)
         if sheet is None:
             with item.faults():
-                yield found, formats.DOCUMENTS[found](item.content, item.name), [item]
-        elif formats.TABLES[found].joins_files and sheet.may_be_joined:
+                draft = formats.DOCUMENTS[found](item.content, item.name, options.values)
+            yield found, draft, [item]
+            continue
+        sheet = replace(sheet, value_request=options.values)
+        if formats.TABLES[found].joins_files and sheet.may_be_joined:
             (alike := waiting.setdefault(key := (found, *sheet.header), {}))[item] = sheet
             if len(alike) == _MOST_JOINED:
                 yield from _read_sheets(found, waiting.pop(key))
@@ -263,7 +272,8 @@ def _joined(parts: list[Results], fdr: float) -> Results:
         psms = psms.combine_chunks()  # each later step pays for every chunk
     site_rows = [part.site_rows for part in parts if len(part.site_rows)] or [_NO_SITE_ROWS]
     files = [file for part in parts for file in part.files]
-    return Results(psms, pa.concat_tables(site_rows), files, fdr)
+    values = [table for part in parts for table in part.value_tables]
+    return Results(psms, pa.concat_tables(site_rows), files, fdr, values)
 
 
 class _Catalog:

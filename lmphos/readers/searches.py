@@ -16,6 +16,7 @@ from lmphos.readers.decoys import DecoyNames, Decoys
 from lmphos.readers.draft import Draft, count_by_file, joined_scores
 from lmphos.readers.runs import FileRun
 from lmphos.readers.spectra import find_repeats, merge_repeats
+from lmphos.readers.transfers import with_repeats_gathered
 from lmphos.searches.psms import spectrum_numbers
 
 # Their times are a peak's, so two files of one run may give a scan different ones.
@@ -34,11 +35,12 @@ class Hits:
     table: pa.Table = field(init=False)
     scores: dict[str, Floats] = field(init=False)
     file: Indexes = field(init=False)  # for each row
+    transfers: pa.Table = field(init=False)
 
     def __post_init__(self) -> None:
         draft = self.draft
         table, scores = draft.table(), draft.score_columns()
-        draft.parts = []
+        draft.parts, self.transfers = [], draft.transfer_table()
         if table["engine_q_value"].null_count == len(table):
             own = {name: scores[name] for name in scores if name not in draft.optional_q_values}
             table = with_columns(table, engine_q_value=meanings.engine_q_values(own, len(table)))
@@ -47,6 +49,7 @@ class Hits:
         if draft.repeat_reason and (found := find_repeats(table, spectrum_numbers(table, runs))):
             is_kept, kept_rows = found
             count_by_file(draft.skipped, draft.repeat_reason, self.file[~is_kept])
+            table = with_repeats_gathered(table, kept_rows)
             table = (
                 table.filter(is_kept) if draft.is_dia else merge_repeats(table, is_kept, kept_rows)
             )
@@ -98,16 +101,19 @@ class Search:
         self.sources = [source for hits in members for source in hits.sources]
         self.drafts_of_files = [(h.draft, n) for h in members for n in range(len(h.sources))]
         self.runs: list[FileRun] = []
-        files, runs, n_files = [], [], 0
+        files, runs, transfers, n_files = [], [], [], 0
         for hits in members:
             files.append(hits.file + n_files)
             runs.append(hits.table["run_number"].to_numpy() + len(self.runs))
+            numbers = hits.transfers["run_number"].to_numpy() + len(self.runs)
+            transfers.append(with_columns(hits.transfers, run_number=numbers))
             n_files += len(hits.sources)
             self.runs += [
                 FileRun(hits.sources[file], self.format, written, hits.sources[file])
                 for file, written in hits.draft.runs
             ]
         self.file, self.run_number = np.concatenate(files), np.concatenate(runs)
+        self.transfers = pa.concat_tables(transfers)
         table = pa.concat_tables([hits.table for hits in members])
         sizes = [len(hits.table) for hits in members]
         self.scores = joined_scores([hits.scores for hits in members], sizes)

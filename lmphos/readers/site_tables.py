@@ -1,6 +1,7 @@
 """A list of sites: a user's own, one from a paper, or Spectronaut's PTM site report."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from lmphos.files.cells import split_names
 from lmphos.files.sheet import Rows, Sheet, column_key
 from lmphos.peptides.modifications import PHOSPHO, proforma_name
 from lmphos.readers.draft import Draft, Format, each_distinct
+from lmphos.readers.maxquant import site_columns
 from lmphos.readers.site_cells import (
     best_probabilities,
     one_letter,
@@ -22,6 +24,7 @@ from lmphos.readers.site_cells import (
     skip_other_residues,
     windows_in,
 )
+from lmphos.readers.site_values import Titled, batches_with_values, stated_multiplicity, titled
 from lmphos.readers.verdicts import verdict_roles
 
 LOCALIZATION_TITLES = [
@@ -83,7 +86,8 @@ def read(sheet: Sheet) -> Draft:
     rates = [] if sheet.matching(_OF_CHANGES) else verdict_roles(sheet)["q"]
     if (place := sheet.find(*rates)) is not None:
         draft.q_value_name = sheet.header[place]
-    for batch in sheet.batches(_ROLES | probabilities | {"q": rates}):
+    roles = _ROLES | probabilities | {"q": rates, "key": ["PTM.CollapseKey"]}
+    for batch in batches_with_values(sheet, draft, roles, _value_columns(sheet), _multiplicity):
         rows = _with_names_split(sheet, draft.skip_empty(batch, "positions", "no_site"))
         rows = draft.skip_empty(rows, "proteins", "no_site")
         names = each_distinct(rows.text("modification"), lambda name: proforma_name(name, "S"))
@@ -113,6 +117,25 @@ def read(sheet: Sheet) -> Draft:
             is_contaminant=rows.flags("contaminant"),
         )
     return draft
+
+
+def _value_columns(sheet: Sheet) -> list[Titled]:
+    """Spectronaut's, or else any that are titled as MaxQuant's are. The design may name others."""
+    if columns := titled(sheet, r"(?:(?:x?[\[.]\d+[\].][ .])?(?P<run>.+)\.)?ptm\.quantity"):
+        return [
+            replace(each, probability=title if sheet.has(title) else None)
+            for each in columns
+            for title in [each.title[: -len("Quantity")] + "SiteProbability"]
+        ]
+    return site_columns(sheet)
+
+
+def _multiplicity(rows: Rows) -> pa.Array:
+    """From its own column, or from a name such as `P04637_S15_M2`."""
+    names = pc.coalesce(rows.text("key"), rows.text("positions"))
+    found = pc.extract_regex(names, r"\d(?:_M|___)(?P<count>\d)(?:_\d+)?;?$")
+    cells = pc.coalesce(rows.text("multiplicity"), pc.struct_field(found, "count"))
+    return stated_multiplicity(rows.replacing("multiplicity", cells))
 
 
 def _with_names_split(sheet: Sheet, rows: Rows) -> Rows:

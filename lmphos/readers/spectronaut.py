@@ -1,5 +1,7 @@
 """Spectronaut's normal (long) report, with a row for each precursor or fragment."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,6 +12,7 @@ from lmphos.files.sheet import Rows, Sheet
 from lmphos.peptides.modified import Peptides, SiteValues
 from lmphos.peptides.notation import peptides_of
 from lmphos.readers.draft import Draft, Format
+from lmphos.readers.intensities import Intensities
 from lmphos.readers.localization import checked_fractions, named_percentages
 from lmphos.readers.scores import Ranking
 
@@ -29,6 +32,10 @@ _ROLES = {
     "identified": ["EG.Identified"],
     "imputed": ["EG.IsImputed"],
 }
+_OF_A_PRECURSOR = ["FG.Quantity", "EG.TotalQuantity (Settings)", "FG.MS2Quantity"]
+_OF_A_PRECURSOR += ["FG.MS2RawQuantity", "FG.MS1Quantity", "FG.MS1RawQuantity"]
+_OF_A_FRAGMENT = ["F.PeakArea", "F.NormalizedPeakArea"]
+_FRAGMENT_NAMES = ("F.FrgIon", "F.Charge", "F.FrgLossType", "F.FrgMz")
 # As in `EG.PTMPositions [Phospho (STY)]`
 _LISTS = {
     "positions": r"egptmpositionsphospho[styhkrdeca]*",
@@ -48,6 +55,22 @@ def read(sheet: Sheet) -> Draft:
         ranking=Ranking("EG.Cscore", 1),
     )
     roles = _ROLES | {role: sheet.matching(key) for role, key in _LISTS.items()}
+    intensities = Intensities(sheet, draft, _OF_A_PRECURSOR + _OF_A_FRAGMENT)
+    is_by_fragment = bool(intensities.roles) and not sheet.has(*_OF_A_PRECURSOR)
+    if intensities.roles:
+        roles |= {"label": ["FG.IsotopeLabelType"]}
+    if is_by_fragment:
+        roles |= {title: [title] for title in (*_FRAGMENT_NAMES, "F.ExcludedFromQuantification")}
+
+    def of_precursor(rows: Rows) -> dict[str, Any]:
+        is_excluded = rows.flags("F.ExcludedFromQuantification")
+        columns = intensities.of(rows, rows.text("label"), is_excluded)
+        if is_by_fragment:
+            parts = [
+                rows.text(role).fill_null("") for role in (*_FRAGMENT_NAMES, *intensities.roles)
+            ]
+            columns["fragment"] = pc.binary_join_element_wise(*parts, " ")
+        return columns | {"run": rows.text("run"), "charge": rows.integers("charge")}
 
     def observed(batch: Rows) -> Rows:
         rows = draft.skip_empty(batch, "peptide")
@@ -57,9 +80,12 @@ def read(sheet: Sheet) -> Draft:
         if "identified" in rows:
             is_absent |= ~rows.flags("identified")
         rows = draft.skip(rows, is_absent, "not_observed")
-        return draft.skip(rows, rows.is_one_of("q", "profiled"), "match_between_runs")
+        return intensities.transfer(
+            rows, rows.is_one_of("q", "profiled"), peptides_of, of_precursor
+        )
 
-    for rows, peptides in draft.parsed(map(observed, sheet.batches(roles)), _localized):
+    batches = map(observed, sheet.batches({**roles, **intensities.roles}))
+    for rows, peptides in draft.parsed(batches, _localized):
         written, is_decoy = rows.text("peptide"), rows.flags("decoy")
         precursors = rows.text("precursor")
         if "precursor" not in rows:
@@ -70,16 +96,15 @@ def read(sheet: Sheet) -> Draft:
             rows,
             peptides,
             {"EG.Cscore": rows.numbers("score")} if "score" in rows else None,
-            run=rows.text("run"),
             spectrum=precursors,
             match_id=pa.array(is_decoy).cast(pa.string()),
-            charge=rows.integers("charge"),
             retention_time=rows.numbers("minutes") * 60,
             proteins=rows.lists("proteins"),
             leading_protein=rows.text("group"),
             is_decoy=rows.stated_flags("decoy"),
             engine_q_value=rows.fractions("q"),
             engine_pep=rows.numbers("pep"),
+            **of_precursor(rows),
         )
     return draft
 

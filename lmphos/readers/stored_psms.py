@@ -21,7 +21,13 @@ from lmphos.searches.results import Results
 from lmphos.searches.summaries import FileSummary, Summary
 
 KEYS = {"peptidoform", "candidates", "accepted", "sourcerow"}
-_ADDED_SINCE_SCHEMA_1 = ("n_other_places", "leading_protein")
+_ADDED_SINCE_SCHEMA_1 = (
+    "n_other_places",
+    "leading_protein",
+    "sample",
+    "intensity",
+    "further_intensities",
+)
 _NUMBERS = ("score_before", "q_value_before", "elution_error")  # which `rescore` adds
 
 
@@ -73,6 +79,7 @@ def _check_rows(psms: pa.Table, name: str) -> None:
         (any_item(owners, ~is_inside, len(psms)), "a candidate outside its peptide"),
         (any_item(owners, abs(probability - 0.5) > 0.5, len(psms)), "a probability outside 0 to 1"),
         (abs(numbers_of(psms["q_value"]) - 0.5) > 0.501, "a `q_value` outside 0 to 1"),
+        (numbers_of(psms["intensity"]) < 0, "an `intensity` below 0"),
     ]:
         if is_bad.any():
             raise InputError(f"{name}, row {is_bad.argmax() + 1}: it has {fault}")

@@ -140,3 +140,18 @@ RESIDUE_FACTORS = Table(
 SITE_ROW_LOCATIONS = Table(
     "site_row_locations", {"site_row_id": ID, "protein_id": ID, "position": pl.Int32}, {}
 )
+
+# A feature is a precursor, or a row of a table of sites at one multiplicity. `measurement` numbers
+# the runs and channels.
+FEATURES = Table(
+    "features",
+    {"feature_id": ID, "measurement": pl.Int32},
+    {"value": pl.Float64, "transferred": pl.Boolean},
+)
+
+# The site groups that each feature counts for. `leader` is as in `Merged.sites`.
+FEATURE_SITES = Table(
+    "feature_sites",
+    {"feature_id": ID, "leader": ID},
+    {"multiplicity": pl.Int32, "ms_status": STATUS, "peptidoform": pl.String, "charge": pl.Int32},
+)

@@ -11,6 +11,22 @@ CANDIDATE = pa.struct(
     ]
 )
 
+# What an intensity is of: a precursor's peak, one spectrum's reporter ion, or several spectra's sum
+PEAK, SPECTRUM, SPECTRA = "peak", "spectrum", "spectra"
+
+FURTHER_INTENSITY = pa.struct(
+    [
+        ("channel", pa.string()),
+        ("intensity", pa.float64()),  # null where the channel has none
+        ("kind", pa.string()),
+        # These are null for the PSM's own. Otherwise the value is of its peptidoform in that run.
+        ("run", pa.string()),
+        ("sample", pa.string()),
+        ("charge", pa.int32()),
+        ("transferred", pa.bool_()),  # null where the file does not say
+    ]
+)
+
 PSMS = pa.schema(
     [
         ("source", pa.string()),
@@ -46,5 +62,8 @@ PSMS = pa.schema(
         ("n_other_places", pa.int32()),
         # The engine's razor, leading or master protein; several have `;` between them
         ("leading_protein", pa.string()),
+        ("sample", pa.string()),  # the engine's own, such as MaxQuant's `Experiment`
+        ("intensity", pa.float64()),  # of the precursor's peak, in a run with no channels
+        ("further_intensities", pa.list_(FURTHER_INTENSITY)),
     ]
 )

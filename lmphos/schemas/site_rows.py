@@ -1,5 +1,6 @@
 """The rows of a table of sites (MaxQuant's, FragPipe's, a plain list). They are not PSMs."""
 
+import polars as pl
 import pyarrow as pa
 
 SITE_ROWS = pa.schema(
@@ -25,4 +26,16 @@ SITE_ROWS = pa.schema(
         ("accepted", pa.bool_()),
         ("leading_protein", pa.string()),  # as in the PSM table
     ]
+)
+
+# The cells of such a table that hold an intensity or a ratio.
+SITE_VALUES = pl.Schema(
+    {
+        "source_row": pl.Int64,
+        "column": pl.Int32,
+        "value": pl.Float64,  # as it is written, so perhaps a logarithm
+        "multiplicity": pl.Int8,
+        "probability": pl.Float32,  # of the site in this run, where every candidate has a value
+        "transferred": pl.Boolean,
+    }
 )

@@ -1,6 +1,6 @@
 """What reading search results gives, and every later step takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -12,12 +12,30 @@ from lmphos.columns.frames import categories
 from lmphos.searches.summaries import FileSummary, Summary
 
 
+@dataclass(frozen=True)
+class ValueColumn:
+    title: str
+    run: str | None
+    channel: str | None = None
+    is_ratio: bool = False  # by its title
+
+
+@dataclass(frozen=True)
+class ValueTable:
+    """The intensities or ratios in one table of sites."""
+
+    source: str
+    columns: list[ValueColumn]
+    cells: pl.DataFrame  # `schemas.site_rows.SITE_VALUES`
+
+
 @dataclass
 class Results:
     psms: pa.Table  # `schemas.psms.PSMS`
     site_rows: pa.Table  # `schemas.site_rows.SITE_ROWS`
     files: list[FileSummary]
     fdr: float
+    value_tables: list[ValueTable] = field(default_factory=list)
 
     @property
     def summary(self) -> Summary:

@@ -2,9 +2,9 @@
 
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from lmphos.schemas.core import SITES
+from lmphos.sites.identifiers import identifiers
 from lmphos.sites.merging import Merged
 
 
@@ -20,24 +20,10 @@ def annotate(table: pa.Table, sites: pa.Table, merged: Merged) -> pa.Table:
     rows = sites.take(
         own.join(in_sites, "source_row", "left", maintain_order="left")["row"].to_arrow()
     )
-    added = dict(zip(rows.column_names, rows.columns, strict=True)) | _identifiers(rows)
+    added = dict(zip(rows.column_names, rows.columns, strict=True)) | identifiers(rows)
     taken = {name.lower() for name in table.column_names}
     for name, column in added.items():
         while name in taken:
             name = f"lmphos_{name}"
         table = table.append_column(name, column)
     return table
-
-
-def _identifiers(sites: pa.Table) -> dict[str, pa.ChunkedArray]:
-    join = pc.binary_join_element_wise
-    site = join(sites["residue"], sites["position"].cast(pa.string()), "")
-    accession, window = sites["accession"], sites["window"]
-    # PhosR splits a row name at `;` and takes parts 2 to 4, so none may be empty or hold one.
-    gene = pc.replace_substring(pc.coalesce(sites["gene"], accession), ";", ",")
-    return {
-        "ptmsea_flanking": join(window, "-p", ""),
-        "ptmsea_uniprot": join(accession, ";", site, "-p", ""),
-        "phosr_id": join(pc.replace_substring(accession, ";", ","), gene, site, window, ";"),
-        "phosr_site": join(pc.utf8_upper(gene), site, "", ";"),
-    }

@@ -10,6 +10,8 @@ UNCOVERED, COVERED, UNSCORED, AMBIGUOUS, LOCALIZED = (
 )
 IS_OBSERVED = pl.col("status") > COVERED
 IS_LOCALIZED = pl.col("status") == LOCALIZED
+# Where no localizer ran, the engine's place is all that there is.
+IS_QUANTIFIED = IS_LOCALIZED | (pl.col("status") == UNSCORED)
 
 
 def status_of_psm_site(min_localization: float) -> pl.Expr:

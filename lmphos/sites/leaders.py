@@ -57,6 +57,42 @@ def best_leaders_first(
     return pl.concat(part.select(sites.columns) for part in ranked)
 
 
+def razor_groups(
+    locations: pl.DataFrame, sites: pl.DataFrame, mapped: MappedResults
+) -> pl.DataFrame:
+    """For each `sequence_id` and `offset`, the `leader` of the one group that it counts for.
+
+    A peptide that fits several groups goes to the protein that the engine leads with.
+    """
+    key = ["sequence_id", "offset"]
+    observed = sites.drop_nulls("leader").select(*SITES.key, "leader", "leader_rank", "shared")
+    # Such a site joined the surest of the groups that explain it, and those have the peptide too.
+    is_led_by_proven = pl.col("leader").is_in(
+        observed.filter(~pl.col("shared"))["leader"].implode()
+    )
+    observed = observed.with_columns(is_explained=pl.col("shared") & is_led_by_proven)
+    located = locations.with_columns(
+        mapped.mapping.peptides["sequence_id"][locations["peptide_id"]]
+    )
+    located = located.select(*key, *SITES.key).unique().join(observed, SITES.key)
+    is_contested = pl.col("leader").min().over(key) != pl.col("leader").max().over(key)
+    contested = located.filter(is_contested)
+    if len(contested):
+        rows = _rows_in_proteins(mapped, contested.select("protein_id").unique())
+        rows = rows.filter(~pl.col("is_site_row")).with_columns(
+            n_peptides=pl.len().over("protein_id")
+        )
+        contested = contested.join(rows, ["sequence_id", "protein_id"], "left")
+        contested = contested.with_columns(
+            protein=pl.Series(mapped.mapping.proteome.names)[contested["protein_id"]]
+        )
+        merits = {"is_explained": False, "n_leading": True, "n_peptides": True}
+        merits |= {"protein": False, "position": False}
+        contested = contested.sort(list(merits), descending=list(merits.values()), nulls_last=True)
+    ranked = pl.concat(part.select(*key, "leader") for part in (contested, located))
+    return ranked.unique(key, keep="first")
+
+
 def _rows_in_proteins(mapped: MappedResults, proteins: pl.DataFrame) -> pl.DataFrame:
     """For each sequence in each of these proteins: its rows, and those that lead with it."""
     mapping = mapped.mapping

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from lmphos.errors import InputError
 from lmphos.files.atomic import together
+from lmphos.files.sheet import ValueRequest
 from lmphos.files.stored import PathLike, TableSource, as_list, paths_among
 from lmphos.files.writing import check_outputs, write_table
 from lmphos.home import expanding_home
@@ -54,7 +55,13 @@ def read(
     proteome = None if fasta is None else load_proteome(fasta)
     options = {"format": format, "decoy_prefix": decoy_prefix, "filtered": filtered}
     found = read_results(
-        results, proteome, fdr=fdr, format=format, decoy_prefix=decoy_prefix, filtered=filtered
+        results,
+        proteome,
+        fdr=fdr,
+        format=format,
+        decoy_prefix=decoy_prefix,
+        filtered=filtered,
+        values=ValueRequest(),
     )
     log_summary(found)
     for file in found.files:
@@ -77,6 +84,7 @@ def read_results(
     fdr: float | None = None,
     decoy_prefix: str | None = None,
     filtered: bool = False,
+    values: ValueRequest | None = None,
 ) -> Results:
     format = format and format.lower()
     if format is not None and format not in (*formats.TABLES, *formats.DOCUMENTS):
@@ -90,7 +98,7 @@ def read_results(
         raise InputError("--decoy-prefix is empty, and would make every protein a decoy")
     with open_inputs(given, format) as inputs:
         found = read_inputs(
-            inputs, Options(format, fdr, filtered, DecoyNames(decoy_prefix, proteome))
+            inputs, Options(format, fdr, filtered, DecoyNames(decoy_prefix, proteome), values)
         )
     warn_of_unused_fdr(found)
     return recount(found)

@@ -11,6 +11,7 @@ from lmphos.errors import InputError
 from lmphos.exports.mztab import write_mztab
 from lmphos.exports.pin import write_pin
 from lmphos.files.atomic import together
+from lmphos.files.sheet import ValueRequest
 from lmphos.files.stored import PathLike, TableSource, paths_among
 from lmphos.files.writing import check_outputs, write_table
 from lmphos.home import expanding_home
@@ -52,7 +53,7 @@ def rescore(
     """
     check_outputs(paths_among(results, fasta, predictions), [output], [pin, mztab, summary])
     reading = {"format": format, "decoy_prefix": decoy_prefix, "filtered": filtered}
-    found, proteome = read_with_proteome(results, fasta, fdr=fdr, **reading)
+    found, proteome = read_with_proteome(results, fasta, fdr=fdr, values=ValueRequest(), **reading)
     if pin is not None:
         _check_fit_for_pin(found)
     source = PredictionSource(proteome, predictions, **options)

@@ -14,6 +14,7 @@ from lmphos.files.stored import PathLike, TableSource, as_list, paths_among
 from lmphos.files.writing import check_outputs, write_table
 from lmphos.home import expanding_home
 from lmphos.proteins.proteome import FastaSource, load_proteome
+from lmphos.quantities.contrasts import Contrast
 from lmphos.rescoring.searches import DEFAULT_SEED, rescore_results
 from lmphos.schemas.psms import PSMS
 from lmphos.schemas.site_rows import SITE_ROWS
@@ -30,10 +31,11 @@ from lmphos.workflow.prediction_source import PredictionSource
 from lmphos.workflow.prioritize import prioritize
 from lmphos.workflow.read import read_with_proteome
 from lmphos.workflow.report import report, report_outputs
+from lmphos.workflow.study_steps import StudySteps
 
 log = logging.getLogger(__name__)
 
-_TABLES = ("sites", "psms", "evidence", "candidates")
+_TABLES = ("sites", "psms", "evidence", "candidates", "quantities", "changes")
 _SITE_LIST = "confident_sites.tsv"
 
 
@@ -43,6 +45,11 @@ def run(
     *,
     fasta: FastaSource,
     outdir: PathLike,
+    design: "TableSource | None" = None,
+    contrast: Contrast | Sequence[Contrast] | None = None,
+    proteome: "TableSource | None" = None,
+    proteome_design: "TableSource | None" = None,
+    normalize: bool = True,
     predictions: "TableSource | Sequence[TableSource] | None" = None,
     format: str | None = None,
     fdr: float | None = None,
@@ -53,51 +60,56 @@ def run(
     seed: int = DEFAULT_SEED,
     **options: Unpack[ModelOptions],
 ) -> pa.Table:
-    """Read, rescore, merge, prioritize and report into `outdir`, and return the sites.
+    """Do every step that the inputs allow, write to `outdir`, and return the sites.
 
+    `design` and `normalize` are as for `quantify`, and `contrast`, `proteome` and `proteome_design`
+    as for `compare`.
     With no results, every protein of the FASTA but decoys and contaminants is predicted and ranked.
     """
     check_thresholds(min_localization, site_fdr)
     folder = Path(outdir)
     check_outputs(
-        paths_among(results, fasta, predictions),
+        paths_among(results, fasta, predictions, design, proteome, proteome_design),
         [*(folder / f"{name}.parquet" for name in _TABLES), folder / _SITE_LIST],
         [*report_outputs(folder / "report.html"), folder / "summary.json"],
     )
+    study = StudySteps.of(design, contrast, proteome, proteome_design, normalize)
     reading = {"format": format, "decoy_prefix": decoy_prefix, "filtered": filtered}
+    found = None
     if as_list(results):
-        found, proteome = read_with_proteome(results, fasta, fdr=fdr, **reading)
-    else:
-        found, proteome = (
-            None,
-            load_proteome(fasta).with_decoy_prefixes(filter(None, [decoy_prefix])),
+        found, proteins = read_with_proteome(
+            results, fasta, fdr=fdr, values=study.request, **reading
         )
-    source = PredictionSource(proteome, predictions, **options)
+    else:
+        proteins = load_proteome(fasta).with_decoy_prefixes(filter(None, [decoy_prefix]))
+    study.check(found)
+    source = PredictionSource(proteins, predictions, **options)
 
     if found is None:
         sites, details = _predictions_alone(source, dict(options))
         # The other tables are written empty, so that no earlier run's remain.
         found = accounted = Results(PSMS.empty_table(), SITE_ROWS.empty_table(), [], DEFAULT_FDR)
         evidence: Iterable[pa.Table] = []
-        site_list = None
+        site_list = merged = None
     else:
-        found = rescore_results(found, proteome, source.for_proteins, seed)
+        found = rescore_results(found, proteins, source.for_proteins, seed)
         recorded = {**reading, "seed": seed, **options}
-        mapped = MappedResults.of(found, proteome, with_peptidoforms=True)
+        mapped = MappedResults.of(found, proteins, with_peptidoforms=True)
         done = merge_mapped(mapped, source, min_localization, site_fdr, recorded)
         sites, details, accounted = done.sites, done.details, done.results
-        evidence, site_list = evidence_parts(done.merged), done.site_list
+        evidence, site_list, merged = evidence_parts(done.merged), done.site_list, done.merged
 
     psms = psms_table(found, _without_summary(details))
     with together():
+        study.write(merged, found, _without_summary(details), folder)
         write_table(psms, folder / "psms.parquet")
         write_evidence(evidence, details, folder / "evidence.parquet")
         listed = site_list.table() if site_list else CONFIDENT_SITES.empty_table()
         write_table(listed, folder / _SITE_LIST)
         write_summary(accounted, folder / "summary.json")
         write_table(sites, folder / "sites.parquet")
-        candidates = prioritize(sites, proteome, folder / "candidates.parquet")
-        report(sites, folder / "report.html", fasta=proteome, psms=psms, candidates=candidates)
+        candidates = prioritize(sites, proteins, folder / "candidates.parquet")
+        report(sites, folder / "report.html", fasta=proteins, psms=psms, candidates=candidates)
     log.info("Wrote the tables to %s; open %s", folder, folder / "report.html")
     if site_list:
         site_list.log_counts()
