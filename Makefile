@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint test-oldest test-nextflow lint-nextflow test-container
+.PHONY: demo test lint test-oldest test-anndata test-nextflow lint-nextflow test-container
 
 demo: $(INSTALLED)
 	$(BIN)/lmphos run examples/made_up_search.mzTab --fasta examples/proteins.fasta --outdir demo
@@ -21,6 +21,11 @@ test-oldest:
 	.venv-oldest/bin/pip install --quiet uv
 	.venv-oldest/bin/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable '.[dev]'
 	.venv-oldest/bin/pytest
+
+# Apart, since anndata would hold every other test to an older pandas.
+test-anndata: $(INSTALLED)
+	test -d .venv-anndata || $(BIN)/pip install --quiet --no-compile --target .venv-anndata 'anndata>=0.12'
+	PYTHONPATH=.venv-anndata $(BIN)/pytest tests/exports/test_hand_offs.py
 
 test-nextflow: $(INSTALLED)
 	$(BIN)/pytest nextflow/tests --ignore nextflow/tests/lint

@@ -1,8 +1,11 @@
 #!/usr/bin/env nextflow
 
+include { LMPHOS_COMPARE                        } from './modules/lmphos/lmphos/compare/main'
 include { LMPHOS_DOWNLOADMODEL                  } from './modules/lmphos/lmphos/downloadmodel/main'
+include { LMPHOS_QUANTIFY                       } from './modules/lmphos/lmphos/quantify/main'
 include { RESULTS_PREDICT_MERGE_LMPHOS          } from './subworkflows/lmphos/results_predict_merge_lmphos/main'
 include { checkParameters ; describeParameters  } from './subworkflows/local/parameters'
+include { readContrasts                         } from './subworkflows/local/parameters'
 include { readSampleSheet ; stageable           } from './subworkflows/local/sample_sheet'
 
 workflow {
@@ -19,6 +22,10 @@ workflow LMPHOS {
     checkParameters(params)
     def rows = readSampleSheet(file(params.input, glob: false))
     def fasta = stageable(file(params.fasta, glob: false), '--fasta')
+    def contrasts = readContrasts(params)
+    def tables = ['design', 'proteome', 'proteome_design'].collectEntries { name ->
+        [name, params[name] ? stageable(file(params[name], glob: false), "--${name}") : []]
+    }
 
     // As on the command line, a name wins over a folder of that name.
     def model = params.model.toString()
@@ -44,8 +51,18 @@ workflow LMPHOS {
         params.shards as Integer,
     )
 
+    LMPHOS_QUANTIFY(RESULTS_PREDICT_MERGE_LMPHOS.out.rescored, [[id: 'proteins'], fasta], [[id: 'design'], tables.design])
+    if (contrasts) {
+        LMPHOS_COMPARE(
+            LMPHOS_QUANTIFY.out.quantities,
+            [[id: 'design'], tables.design, contrasts],
+            [[id: 'proteome'], tables.proteome, tables.proteome_design],
+        )
+        ch_versions = ch_versions.mix(LMPHOS_COMPARE.out.versions_lmphos)
+    }
+
     ch_versions
-        .mix(RESULTS_PREDICT_MERGE_LMPHOS.out.versions)
+        .mix(RESULTS_PREDICT_MERGE_LMPHOS.out.versions, LMPHOS_QUANTIFY.out.versions_lmphos)
         .map { process, tool, version -> "${process.tokenize(':').last()}:\n  ${tool}: ${version}" }
         .mix(channel.of("Workflow:\n  Nextflow: ${nextflow.version}"))
         .map { entry -> entry.toString() }

@@ -57,6 +57,16 @@ def test_psms_and_predictions_merge_as_they_did(stored, tmp_path):
     assert_holds(pd.read_parquet(options["evidence"]), "evidence.parquet")
 
 
+@pytest.mark.parametrize("version", range(4, SCHEMA_VERSION + 1))
+def test_intensities_give_the_quantities_and_changes_that_they_gave(version, monkeypatch):
+    monkeypatch.chdir(STORED / str(version))
+    assert_holds(lmphos.read("intensities.psms.parquet"), "intensities.psms.parquet")
+    quantities = lmphos.quantify("intensities.psms.parquet", "proteins.fasta", design="design.tsv")
+    assert_holds(quantities, "quantities.parquet")
+    changes = lmphos.compare("quantities.parquet", "design.tsv", ("EGF", "control"))
+    assert_holds(changes, "changes.parquet")
+
+
 def test_sites_are_ranked_and_reported(stored, tmp_path):
     ranked, before = (
         lmphos.prioritize("sites.parquet", "proteins.fasta"),

@@ -16,6 +16,7 @@ _DELIMITERS = {".tsv": "\t", ".csv": ",", ".txt": "\t"}  # Perseus opens .txt al
 _REPETITIVE = {"protein", "accession", "gene", "residue", "source", "run", "ms_status", "reason"}
 _NESTED = ["features.key_value.key", "proteins.list.element", "candidates.list.element.offset"]
 _NESTED += [f"further_intensities.list.element.{name}" for name in ("channel", "kind", "run")]
+_NOISE = {"log2_intensity"}  # which compression would slow, and hardly shrink
 _FILTERED_ON = {"protein", "accession", "source", "probability"}
 _TABLE_SUFFIXES = (".parquet", ".pq", *_DELIMITERS)
 
@@ -85,7 +86,9 @@ def _parquet_writer(path: Path, schema: pa.Schema, has_dictionaries: bool) -> pq
         pa.schema(
             [f.with_type(encoded) if f.name in texts else f for f in schema], schema.metadata
         ),
-        compression="zstd",
+        compression={name: "none" if name in _NOISE else "zstd" for name in schema.names}
+        if has_dictionaries
+        else "zstd",
         write_batch_size=65_536,
         use_dictionary=[name for name in schema.names if name in _REPETITIVE | texts] + _NESTED,
         write_statistics=[name for name in schema.names if name in _FILTERED_ON],

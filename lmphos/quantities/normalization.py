@@ -37,7 +37,7 @@ def loading_offsets(
         else:
             variances = np.bincount(sites, residuals**2) / np.maximum(counts - 1, 1)
             typical = np.median(variances[counts > 1]) if counts.max() > 1 else 1.0
-            weights = ((variances + 2 * typical + 1e-12) ** -2.0)[sites] * (visible > 0)
+            weights = ((variances + 2 * typical + 1e-12) ** -4.0)[sites] * (visible > 0)
             totals = np.bincount(samples, weights, n_samples)
             step = np.bincount(samples, weights * residuals, n_samples) / np.maximum(totals, 1e-300)
         offsets += step

@@ -48,8 +48,9 @@ class SampleValues:
             (samples.numbers * n_repeats + samples.repeats)[is_used]
         )
         sample_of_column = columns // n_repeats
-        cell, cells = ranks_of(sites * len(columns) + column[measurements])
-        site, column = np.divmod(cells, max(len(columns), 1))
+        site, column = sites, column[measurements]
+        cell, cells = ranks_of(sites * len(columns) + column)
+        site, column = _of_cells(cell, site, len(cells)), _of_cells(cell, column, len(cells))
         plain = _means(cell, values) if are_ratios else sums_by(cell, values)
         logs = plain if are_ratios else np.log2(plain)
 
@@ -74,6 +75,12 @@ class SampleValues:
         matrix = np.full((len(self.offsets), n_sites), np.nan)
         matrix[self.samples, self.sites] = self.normalized if values is None else values
         return matrix
+
+
+def _of_cells(cell: Indexes, of_values: Indexes, n_cells: int) -> Indexes:
+    found = np.empty(n_cells, np.int64)
+    found[cell] = of_values
+    return found
 
 
 def _means(groups: Indexes, values: Floats) -> Floats:

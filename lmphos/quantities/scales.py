@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 INTENSITY, LOG2_INTENSITY, LOG2_RATIO = Scale(False), Scale(False, 2), Scale(True, 2)
 # No instrument's intensities stay under the first, and their log2 centres above the second.
 _HIGHEST_LOG2, _LOWEST_MEDIAN_LOG2 = 50, 12
+_ENOUGH = 1_000_000  # values, to tell that
 _REMEDY = "add a column `value` to the design: intensity, log2 intensity, ratio or log2 ratio"
 
 
@@ -30,13 +31,19 @@ def on_one_scale(measurement: Indexes, values: Floats, samples: Samples) -> tupl
         )
     converted = values
     for scale in used:
-        is_own = np.array([each == scale for each in scales])[measurement]
-        if not scale.log_base and (is_negative := is_own & (values < 0)).any():
-            named = samples.measurements[measurement[is_negative.argmax()]]
+        is_own = np.array([each == scale for each in scales])
+        if not scale.log_base and is_own[negative := measurement[values < 0]].any():
+            named = samples.measurements[negative[is_own[negative]][0]]
             raise NoQuantitiesError(
                 f"{named} has values below 0, so it may hold logarithms; {_REMEDY}"
             )
-        converted = np.where(is_own, _converted(values, scale), converted)
+        if is_own.all():
+            return _converted(values, scale), scale.is_ratio
+        converted = np.where(
+            is_own[measurement],
+            _converted(np.where(is_own[measurement], values, np.nan), scale),
+            converted,
+        )
     return converted, True in kinds
 
 
@@ -63,18 +70,18 @@ def _scales(measurement: Indexes, values: Floats, samples: Samples) -> list[Scal
         elif each.source and samples.numbers[number] >= 0:
             unstated[each.source, each.is_ratio or bool(row and row.denominator)].append(number)
     for (source, is_ratio), numbers in unstated.items():
-        own = values[np.isin(measurement, numbers, kind="table")]
+        step = max(len(values) // _ENOUGH, 1) if len(numbers) == len(scales) else 1
+        own = values[::step][np.isin(measurement[::step], numbers, kind="table")]
         titles = [samples.measurements[number].title or "" for number in numbers]
-        scale = evident_scale(own, source, titles, is_ratio)
+        scale = _evident_scale(own, source, titles, is_ratio)
         for number in numbers:
             scales[number] = scale
     return scales
 
 
-def evident_scale(
+def _evident_scale(
     values: Floats, name: str, titles: Sequence[str], is_ratio: bool = False
 ) -> Scale:
-    values = values[:: max(len(values) // 1_000_000, 1)]
     values = values[(values != 0) & ~np.isnan(values)]
     is_small = len(values) > 0 and values.max() < _HIGHEST_LOG2
     if is_small and (values < 0).any() and abs(np.median(values)) < 2:

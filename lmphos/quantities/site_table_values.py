@@ -28,7 +28,8 @@ def site_table_features(merged: Merged, table: ValueTable) -> Features:
         return cells.filter(flags)
 
     def is_in(some: pl.DataFrame) -> pl.Series:
-        return cells["source_row"].is_in(some["source_row"].implode())
+        own = cells["source_row"].to_numpy()
+        return pl.Series(np.bincount(some["source_row"], minlength=own.max(initial=0) + 1) > 0)[own]
 
     cells = keep(is_in(rows), "not_accepted_or_unmapped")
     rows = rows.filter("is_quantified")

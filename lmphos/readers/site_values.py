@@ -9,8 +9,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmphos.columns.arrays import encode, flags_of
-from lmphos.files.cells import as_text
+from lmphos.columns.arrays import Floats, encode, flags_of
+from lmphos.files.cells import as_text, parse_numbers
 from lmphos.files.sheet import Roles, Rows, Sheet, column_key
 from lmphos.readers.draft import Draft
 from lmphos.readers.intensities import read_values
@@ -113,40 +113,75 @@ def batches_with_values(
     titles = {t for each in columns for t in (each.title, each.probability, each.match_type) if t}
     added = {f"of values {title}": [title] for title in titles}
     for rows in sheet.batches({**roles, **added, "multiplicity": _MULTIPLICITY}):
-        of_rows = pl.Series(multiplicity(rows)).clip(upper_bound=3).cast(pl.Int8)
-        for each in columns:
-            draft.site_values.append(_cells(rows, each, of_rows, draft, request.strict))
+        draft.site_values.append(_cells(rows, columns, multiplicity(rows), draft, request.strict))
         yield replace(rows, columns={r: c for r, c in rows.columns.items() if r not in added})
 
 
 def _cells(
-    rows: Rows, each: Titled, multiplicity: pl.Series, draft: Draft, strict: bool
+    rows: Rows, columns: list[Titled], of_rows: pa.Array, draft: Draft, strict: bool
 ) -> pl.DataFrame:
-    """SITE_VALUES. Zeros stay, since a log ratio may be one."""
-    values = read_values(rows, f"of values {each.title}", draft, strict, may_be_negative=True)
-    runs = rows.text("run") if each.column.run is None else pa.array([each.column.run])
-    codes, names = encode(runs)
-    found = [replace(each.column, run=name) for name in names.to_pylist()]
-    numbers = np.array([draft.value_columns.setdefault(c, len(draft.value_columns)) for c in found])
-    # MaxQuant's columns for each multiplicity are mostly zeros, and those are of intensities.
-    is_kept = values > 0 if each.multiplicity and np.nanmax(values, initial=0) > 1e3 else None
-    cells = {
-        "source_row": rows.row_numbers,
-        "column": np.broadcast_to(numbers[codes], len(rows)),
-        "value": values,
-    }
-    described: dict[str, pl.Series | pl.Expr | None] = {
-        "multiplicity": pl.lit(min(each.multiplicity, 3)) if each.multiplicity else multiplicity,
-        "probability": None,
-        "transferred": None,
-    }
-    if each.probability:
-        role = f"of values {each.probability}"
-        described["probability"] = pl.Series(best_probabilities(rows, {role: []})).fill_nan(None)
-    if each.match_type:
-        role = f"of values {each.match_type}"
-        is_stated = flags_of(rows.text(role).is_valid())
-        flags = pa.array(rows.is_one_of(role, "by matching", "mbr"), mask=~is_stated)
-        described["transferred"] = pl.Series(flags)
-    frame = pl.DataFrame(cells).with_columns(**described).select(*SITE_VALUES).cast(SITE_VALUES)
-    return frame.filter(~np.isnan(values) if is_kept is None else is_kept)
+    """SITE_VALUES, row by row. Zeros stay, since a log ratio may be one."""
+    values = _values(rows, [f"of values {each.title}" for each in columns], draft, strict)
+    stated = np.array([each.multiplicity or 0 for each in columns], np.int8)
+    is_kept = ~np.isnan(values)
+    if stated.all() and (values > 1e3).any():  # MaxQuant's intensities, which are mostly zeros
+        is_kept &= values != 0
+    row, place = np.nonzero(is_kept)
+
+    def number_of(column: ValueColumn) -> int:
+        return draft.value_columns.setdefault(column, len(draft.value_columns))
+
+    if all(each.column.run for each in columns):
+        column = np.array([number_of(each.column) for each in columns], np.int32)[place]
+    else:
+        runs, names = encode(rows.text("run"))
+        numbers = [
+            [number_of(replace(each.column, run=each.column.run or name)) for each in columns]
+            for name in names.to_pylist()
+        ]
+        column = np.array(numbers, np.int32)[runs[row], place]
+    counts = np.where(
+        stated > 0, stated, of_rows.fill_null(0).to_numpy().clip(max=3)[:, None].astype(np.int8)
+    )
+    cells = pl.DataFrame(
+        {
+            "source_row": rows.row_numbers[row],
+            "column": column,
+            "value": values[is_kept],
+            "multiplicity": pl.Series(counts[is_kept].clip(max=3)).replace(0, None),
+        }
+    )
+
+    def described(
+        titles: list[str | None], read: Callable[[Rows, str], Floats]
+    ) -> pl.Series | None:
+        if not any(titles):
+            return None
+        found = {title: read(rows, f"of values {title}") for title in set(titles)}
+        return pl.Series(
+            np.column_stack([found[title] for title in titles])[is_kept], nan_to_null=True
+        )
+
+    return cells.with_columns(
+        probability=described([each.probability for each in columns], _probabilities),
+        transferred=described([each.match_type for each in columns], _are_transferred),
+    ).cast(SITE_VALUES)
+
+
+def _values(rows: Rows, roles: list[str], draft: Draft, strict: bool) -> Floats:
+    """Text is parsed as one column, since each call of Arrow has a fixed cost."""
+    cells = [rows.columns[role] for role in roles]
+    if all(column.type == pa.string() for column in cells):
+        values, is_bad = parse_numbers(as_text(pa.concat_arrays(cells)))
+        if not is_bad.any() and not np.isinf(values).any():
+            return np.ascontiguousarray(values.reshape(len(roles), -1).T)
+    return np.column_stack([read_values(rows, role, draft, strict, True) for role in roles])
+
+
+def _probabilities(rows: Rows, role: str) -> Floats:
+    return best_probabilities(rows, {role: []})
+
+
+def _are_transferred(rows: Rows, role: str) -> Floats:
+    flags = rows.is_one_of(role, "by matching", "mbr")
+    return np.where(flags_of(rows.text(role).is_valid()), flags, np.nan)

@@ -18,6 +18,8 @@ def count_phosphates(psms: pa.Table) -> NDArray[np.int32]:
 
 def spectrum_numbers(table: pa.Table, runs: Indexes | None = None) -> Indexes:
     """One number for each run and spectrum. A row that names none has a number to itself."""
+    if table["spectrum"].null_count == len(table):
+        return np.arange(len(table))
     runs = encode(table["run"])[0] if runs is None else runs
     hashes = np.sort(pl.DataFrame({"run": runs, "spectrum": table["spectrum"]}).hash_rows())
     if (hashes[1:] != hashes[:-1]).all():  # as in most files, and a quarter of the work

@@ -1,6 +1,7 @@
 """The `compare` verb."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 
 from lmphos.errors import InputError
 from lmphos.files.atomic import together
+from lmphos.files.opening import regular_file
 from lmphos.files.provenance import describe_input, stamp
 from lmphos.files.stored import PathLike, TableSource, paths_among
 from lmphos.files.writing import check_outputs, write_table
@@ -54,9 +56,11 @@ def compare(
         raise InputError("give a contrast: the treated and the control condition")
     inputs = paths_among(quantities, design, proteome, proteome_design)
     check_outputs(inputs, [output], [gct])
-    study = read_quantities(quantities, read_design(design))
-    changes, estimates = changes_of(study, contrasts, proteome, proteome_design)
-    changes = stamp(changes, "changes", details_of(study, contrasts, inputs))
+    with ThreadPoolExecutor(1) as pool:
+        described = pool.map(describe_input, map(regular_file, inputs))
+        study = read_quantities(quantities, read_design(design))
+        changes, estimates = changes_of(study, contrasts, proteome, proteome_design)
+        changes = stamp(changes, "changes", details_of(study, contrasts, list(described)))
     with together():
         if gct is not None:
             _write_gct(study.sites, estimates, gct)
@@ -86,8 +90,7 @@ def changes_of(
 
 def details_of(study: StudyValues, contrasts: list[Contrast], inputs: list[Any]) -> dict[str, Any]:
     samples = [vars(sample) for sample in study.samples]
-    described = list(map(describe_input, inputs))
-    return {"options": {"contrasts": contrasts}, "inputs": described, "samples": samples}
+    return {"options": {"contrasts": contrasts}, "inputs": inputs, "samples": samples}
 
 
 def _write_gct(sites: pa.Table, estimates: list[Estimates], path: PathLike) -> None:

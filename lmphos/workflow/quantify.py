@@ -14,6 +14,7 @@ from lmphos.exports import matrices
 from lmphos.exports.msstats import msstats_ptm_table
 from lmphos.files.atomic import together
 from lmphos.files.provenance import describe_input, metadata, stamp
+from lmphos.files.read_ahead import read_ahead
 from lmphos.files.sheet import ValueRequest
 from lmphos.files.stored import PathLike, TableSource, paths_among
 from lmphos.files.writing import check_outputs, write_parts, write_table
@@ -168,7 +169,9 @@ def write_table_of(
     quantities: Quantities | None, details: dict[str, Any], output: PathLike
 ) -> None:
     schema = QUANTITIES.with_metadata(metadata("quantities", details))
-    write_parts(schema, quantities.parts() if quantities else [], output, has_dictionaries=True)
+    write_parts(
+        schema, read_ahead(quantities.parts()) if quantities else [], output, has_dictionaries=True
+    )
 
 
 def write_hand_offs(quantities: Quantities, details: dict[str, Any], paths: HandOffs) -> None:

@@ -86,7 +86,7 @@ class StudySteps:
         if quantities and self.design and self.contrasts:
             study = quantities.study_values(self.design)
             changes, _ = changes_of(study, self.contrasts, self.proteome, self.proteome_design)
-            details = details_of(study, self.contrasts, []) | {"inputs": details["inputs"]}
+            details = details_of(study, self.contrasts, details["inputs"])
         elif quantities and self.design:
             log.info("Left out compare, since no --contrast is given")
         elif quantities:

@@ -134,6 +134,32 @@ def test_a_folder_of_results_and_the_options_of_acceptance(launcher, examples):
     assert_same_as_one_run(launcher, "vouched", [vouched], *same)
 
 
+@pytest.mark.usefixtures("first_run")
+def test_a_study_goes_from_a_template_to_its_changes(launcher, examples):
+    results, sheet = examples / "made_up_intensities.tsv", launcher.folder / "sheet.csv"
+    sheet.write_text(f"study,results\negf,{results}\n")
+    run = launcher.run(*OPTIONS, "-resume", "--input", sheet)
+    assert run.status == 0, run.output
+    folder = launcher.folder / "results" / "egf"
+    design = pd.read_csv(folder / "design.tsv", sep="\t")
+    design["condition"] = ["Jo's $control"] * 3 + ["EGF"] * 3
+    design.to_csv(folder / "design.tsv", sep="\t", index=False)
+
+    given = ("--design", folder / "design.tsv", "--contrast")
+    contrasts = "EGF vs Jo's $control; Jo's $control vs EGF"
+    run = launcher.run(*OPTIONS, "-resume", "--input", sheet, *given, contrasts)
+    assert run.status == 0, run.output
+    same = (*given, "EGF", "Jo's $control", "--contrast", "Jo's $control", "EGF")
+    assert_same_as_one_run(launcher, "egf", [results], examples / "proteins.fasta", *same)
+    for table in ("quantities.parquet", "changes.parquet"):
+        ours, theirs = (pd.read_parquet(f / table) for f in (folder, launcher.folder / "egf-alone"))
+        assert len(ours) > 0
+        pd.testing.assert_frame_equal(ours, theirs)
+
+    assert launcher.run(*OPTIONS, "-resume", "--input", sheet).status == 0
+    assert "EGF" in (folder / "design.tsv").read_text()
+
+
 def test_the_nf_test_suite(make_launcher, pipeline):
     if not shutil.which("nf-test"):
         pytest.skip("nf-test is not on the PATH")

@@ -1,5 +1,7 @@
 """Designs in each of their forms, and the samples that follow from them."""
 
+# ruff: noqa: E501
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -73,7 +75,7 @@ def test_compare_joins_fractions_that_quantify_kept_apart(
 
 def test_compare_cannot_part_what_was_summed(quantify, table):
     design = table(design_text("own"))
-    with pytest.raises(lmphos.InputError, match="parts the runs a1; a2.*quantify again"):
+    with pytest.raises(lmphos.InputError, match=r"parts the runs a1; a2.*quantify again"):
         lmphos.compare(quantify(RESULTS, design), design.assign(sample=design.run), ("egf", "ctrl"))
 
 

@@ -1,5 +1,7 @@
 """TMT plexes and ratios, with answers worked out by hand."""
 
+# ruff: noqa: E501
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -60,7 +62,7 @@ def test_a_site_without_its_reference_is_not_bridged(quantify, psms, table):
 
 def test_without_a_reference_plexes_are_blocks(quantify, psms, table):
     design = table(DESIGN).replace({"reference": "exclude"})
-    with pytest.raises(lmphos.InputError, match="confounded.*drug is in plex p1"):
+    with pytest.raises(lmphos.InputError, match=r"confounded.*drug is in plex p1"):
         lmphos.compare(quantify(psms, design), design, ("drug", "ctrl"))
     design["condition"] = ["exclude", "ctrl", "drug"] * 2
     change = lmphos.compare(quantify(psms, design), design, ("drug", "ctrl")).iloc[0]

@@ -95,7 +95,7 @@ def test_missing_values_and_changes_do_not_bias_the_loading(scenario):
 
 def test_sites_that_cannot_be_tested_say_why():
     nan = np.nan
-    rows = [[1, 2, 4, 5], [nan, nan, 4, 5], [1, nan, nan, nan], [1, nan, nan, 5], [nan] * 4]
+    rows = [[1, 2, 4, 6], [nan, nan, 4, 5], [1, nan, nan, nan], [1, nan, nan, 5], [nan] * 4]
     design = samples(["control"] * 2 + ["treated"] * 2, block=list("abab"))
     changes = lmphos.compare(as_quantities(np.array(rows), design["sample"]), design, CONTRAST)
     assert changes.status.tolist() == [

@@ -13,7 +13,9 @@ import pytest
 
 ENGINE = "25.04.4"  # the first with which nf-core resolves containers
 GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
-MODULES = {"downloadmodel", "predict", "rescore", "merge", "prioritize", "report"}
+MODULES = {"predict", "rescore", "merge", "prioritize", "report"}
+OTHER_MODULES = {"downloadmodel", "quantify", "compare"}  # than those of the subworkflow
+MODULES |= OTHER_MODULES
 # nf-core keeps track only of remotes that are URLs, so git is told to read this one from a folder.
 REMOTE = "https://git.invalid/lab/lmphos-modules.git"
 SUBWORKFLOW = "results_predict_merge_lmphos"
@@ -91,7 +93,10 @@ def test_the_split_installs_into_another_pipeline_and_runs(launcher, nf_core, ex
         "    STEP(results, fasta, channel.of([[:], []]), 2)\n"
         "}\n"
     )
-    for kind, name in (("subworkflows", SUBWORKFLOW), ("modules", "lmphos/downloadmodel")):
+    for kind, name in [
+        ("subworkflows", SUBWORKFLOW),
+        *(("modules", f"lmphos/{n}") for n in OTHER_MODULES),
+    ]:
         succeeded(nf_core(kind, "--git-remote", REMOTE, "install", name, cwd=other))
     installed = json.loads((other / "modules.json").read_text())["repos"][REMOTE]
     assert set(installed["modules"]["lmphos"]) == {f"lmphos/{name}" for name in MODULES}

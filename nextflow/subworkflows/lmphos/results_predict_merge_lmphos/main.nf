@@ -67,6 +67,7 @@ workflow RESULTS_PREDICT_MERGE_LMPHOS {
     multiqc     = LMPHOS_REPORT.out.multiqc        // channel: [ val(meta), [ path(json) ] ]
     versions    = ch_versions                      // channel: [ val(process), val(tool), val(version) ]
     confident_sites = LMPHOS_MERGE.out.confident_sites // channel: [ val(meta), path(tsv) ]
+    rescored    = ch_rescored                      // channel: [ val(meta), [ path(psms), path(result)... ] ]
 }
 
 def onlyItem(items, what) {

@@ -42,6 +42,9 @@ output:
   - confident_sites:
       type: file
       description: '[ val(meta), path(confident_sites.tsv) ], for each study'
+  - rescored:
+      type: file
+      description: '[ val(meta), [ path(psms.parquet), path(result)... ] ], for each study: the input of `lmphos/quantify`'
   - candidates:
       type: file
       description: '[ val(meta), path(candidates.parquet) ], for each study'
