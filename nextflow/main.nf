@@ -22,10 +22,9 @@ workflow LMPHOS {
     checkParameters(params)
     def rows = readSampleSheet(file(params.input, glob: false))
     def fasta = stageable(file(params.fasta, glob: false), '--fasta')
-    def contrasts = readContrasts(params)
-    def tables = ['design', 'proteome', 'proteome_design'].collectEntries { name ->
-        [name, params[name] ? stageable(file(params[name], glob: false), "--${name}") : []]
-    }
+    def contrasts = readContrasts()
+    def design = optionalTable('design')
+    def proteome = [[id: 'proteome'], optionalTable('proteome'), optionalTable('proteome_design')]
 
     // As on the command line, a name wins over a folder of that name.
     def model = params.model.toString()
@@ -51,13 +50,9 @@ workflow LMPHOS {
         params.shards as Integer,
     )
 
-    LMPHOS_QUANTIFY(RESULTS_PREDICT_MERGE_LMPHOS.out.rescored, [[id: 'proteins'], fasta], [[id: 'design'], tables.design])
+    LMPHOS_QUANTIFY(RESULTS_PREDICT_MERGE_LMPHOS.out.rescored, [[id: 'proteins'], fasta], [[id: 'design'], design])
     if (contrasts) {
-        LMPHOS_COMPARE(
-            LMPHOS_QUANTIFY.out.quantities,
-            [[id: 'design'], tables.design, contrasts],
-            [[id: 'proteome'], tables.proteome, tables.proteome_design],
-        )
+        LMPHOS_COMPARE(LMPHOS_QUANTIFY.out.quantities, [[id: 'design'], design, contrasts], proteome)
         ch_versions = ch_versions.mix(LMPHOS_COMPARE.out.versions_lmphos)
     }
 
@@ -68,4 +63,8 @@ workflow LMPHOS {
         .map { entry -> entry.toString() }
         .unique()
         .collectFile(name: 'software_versions.yml', storeDir: "${params.outdir}/pipeline_info", sort: true, newLine: true)
+}
+
+def optionalTable(name) {
+    return params[name] ? stageable(file(params[name], glob: false), "--${name}") : []
 }

@@ -55,5 +55,13 @@ def quantify(
     hand_offs = HandOffs(**{name: options.pop(name) for name in _HAND_OFFS})
     with passing_over_faults() if optional else nullcontext():
         write_quantities(
-            results, fasta, output, design, hand_offs, normalize, min_localization, options
+            results,
+            fasta,
+            output,
+            design,
+            hand_offs,
+            normalize,
+            min_localization,
+            options,
+            not optional,
         )

@@ -187,6 +187,7 @@ def _name_samples(rows: list[Cells], name: str) -> None:
         names = ["_".join(filter(None, map(row.get, roles))) for row in rows]
         counts = Counter(n for n, row in zip(names, rows, strict=True) if row["replicate"])
         if max(counts.values(), default=0) > 1:
+            log.warning("%s: rows with the same condition and replicate are one sample", name)
             for row, sample in zip(rows, names, strict=True):
                 row["sample"] = sample if row["replicate"] else None
 

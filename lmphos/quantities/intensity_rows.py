@@ -61,15 +61,24 @@ class IntensityRows:
         light = LIGHT if set(used) & set(LABELS) else None
         renamed = [None if len(used) == 1 else name or light for name in names]
         channel = channels.of_names(renamed)[rows["channel"].to_numpy()]
-        measurement, pairs = ranks_of(
-            rows["run"].to_numpy().astype(np.int64) * len(names) + channel
-        )
+        run = rows["run"].to_numpy().astype(np.int64)
+        keys = run * len(names) + channel
+        # Labels show only in the PSMs that have them, and a run has them all even so.
+        labels = [
+            names.index(name) for name in LABELS if name in {renamed[names.index(n)] for n in used}
+        ]
+        if labels:
+            labelled = np.flatnonzero(np.bincount(run, np.isin(channel, labels)))
+            keys = np.r_[keys, (labelled[:, None] * len(names) + labels).ravel()]
+        measurement, pairs = ranks_of(keys)
         run_names = list(runs.numbers)
         measurements = [
             Measurement(run_names[run][0], names[channel], run_names[run][1])
             for run, channel in zip(*np.divmod(pairs, len(names)), strict=True)
         ]
-        rows = rows.with_columns(measurement=measurement.astype(np.int32)).drop("channel")
+        rows = rows.with_columns(measurement=measurement[: len(rows)].astype(np.int32)).drop(
+            "channel"
+        )
         return cls(rows.filter(pl.col("intensity").fill_nan(0) > 0), measurements)
 
 

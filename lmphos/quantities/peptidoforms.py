@@ -7,11 +7,13 @@ import polars as pl
 import pyarrow as pa
 
 from lmphos.columns.arrays import Floats, Indexes, encode, flags_of, sums_by
-from lmphos.columns.frames import collect, group
+from lmphos.columns.frames import best_rows, collect, group
 from lmphos.peptides.proforma import read_proforma, with_phosphates_at, write_proforma
 from lmphos.quantities.labels import without_labels
+from lmphos.readers.searches import has_scans
 from lmphos.schemas.core import PEPTIDE_SITES
 from lmphos.searches.psms import count_phosphates
+from lmphos.searches.results import Results
 from lmphos.sites.calls import IS_LOCALIZED, IS_QUANTIFIED
 from lmphos.sites.leaders import razor_groups
 from lmphos.sites.merging import Merged
@@ -68,7 +70,28 @@ class Peptidoforms:
             .agg(ms_status=pl.col("status").max())
         )
         sites = sites.with_columns(multiplicity=n_phosphates[sites["form"].to_numpy()].clip(max=3))
-        return cls(names, isomers, is_mapped, sites, written, placed, label, certainty)
+        found = cls(names, isomers, is_mapped, sites, written, placed, label, certainty)
+        return replace(found, placed=found._by_library_precursor(merged.mapped.results, psms))
+
+    def _by_library_precursor(self, results: Results, psms: pa.Table) -> Indexes:
+        """In DIA, one run's weak probabilities may favour another place than the sure runs'."""
+        is_dia = np.array([not has_scans(file.format, file.is_dia) for file in results.files])
+        is_quantified = self.is_quantified[self.placed]
+        if not is_dia.any() or (is_quantified | (self.placed < 0)).all():
+            return self.placed
+        is_entered = is_dia[results.file_numbers(psms)] & flags_of(psms["spectrum"].is_valid())
+        rows = np.flatnonzero(is_entered & (self.placed >= 0))
+        precursors, distinct = encode(psms["spectrum"].take(rows))
+        is_sure = (is_quantified & flags_of(psms["accepted"]))[rows]
+        votes = pl.DataFrame({"precursor": precursors[is_sure], "form": self.placed[rows[is_sure]]})
+        votes = votes.group_by("precursor", "form").len()
+        votes = votes.with_columns(name=pl.Series(self.names)[votes["form"]])
+        best = best_rows(votes, ["precursor"], ["len", "name"])
+        usual = np.full(len(distinct), -1)
+        usual[best["precursor"].to_numpy()] = best["form"].to_numpy()
+        placed, is_open = self.placed.copy(), ~is_quantified[rows] & (usual[precursors] >= 0)
+        placed[rows[is_open]] = usual[precursors[is_open]]
+        return placed
 
     @property
     def is_quantified(self) -> np.ndarray:

@@ -37,7 +37,6 @@ _ROLES = {
         *("PG.ProteinAccessions", "proteins", "Protein ID", "ProteinName", "accession", "uniprot"),
         *("Index", "gene", "genes", "gene name", "gene names"),
     ],
-    "run": ["sample", "run", "R.FileName"],
     "decoy": ["Reverse", "Decoy"],
     "contaminant": ["Potential contaminant", "Contaminant"],
     "by_site": ["Only identified by site"],
@@ -135,7 +134,7 @@ def _value_columns(sheet: Sheet, design: Design) -> list[Titled]:
     for columns in kinds():
         if any(known.find(each.column.run) for each in columns):
             return columns
-    if sheet.has(*_ROLES["run"]):
+    if sheet.has("sample", "run", "R.FileName"):
         for pattern in ("intensity", "log2.intensity", "pg.quantity", "pg.maxlfq", "abundance"):
             if columns := titled(sheet, pattern):
                 return columns

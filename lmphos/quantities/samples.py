@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lmphos.columns.arrays import Flags, Indexes
-from lmphos.errors import InputError
+from lmphos.errors import InputError, NoQuantitiesError
 from lmphos.quantities.design import Design, DesignRow
 from lmphos.quantities.design_lookup import rows_for
 from lmphos.quantities.features import Measurement
@@ -45,22 +45,24 @@ class Samples:
         if design:
             rows = rows_for(measurements, design)
             _check_rows(measurements, has_values, rows, design)
-        used = [n for n, row in enumerate(rows) if has_values[n] and not (row and row.is_excluded)]
-        used.sort(
+        # A channel with no values in one fraction still shows which plex that belongs to.
+        named = [n for n, row in enumerate(rows) if (row and not row.is_excluded) or not design]
+        named.sort(
             key=lambda n: (
                 row.number if (row := rows[n]) else 0,
                 natural_order(measurements[n].run),
             )
         )
-        own_rows, own = [rows[n] for n in used], [measurements[n] for n in used]
-        samples = _with_plexes(own, own_rows, _names(own, own_rows), design.name if design else "")
+        own_rows, own = [rows[n] for n in named], [measurements[n] for n in named]
+        found = _with_plexes(own, own_rows, _names(own, own_rows), design)
+        used = {n: sample for n, sample in zip(named, found, strict=True) if has_values[n]}
 
-        distinct = {sample: n for n, sample in enumerate(dict.fromkeys(samples))}
+        distinct = {sample: n for n, sample in enumerate(dict.fromkeys(used.values()))}
         numbers, repeats = np.full(len(rows), -1), np.zeros(len(rows), np.int64)
         seen: Counter[tuple[Sample, str]] = Counter()
-        for n, sample, row in zip(used, samples, own_rows, strict=True):
+        for n, sample in used.items():
             numbers[n] = distinct[sample]
-            if row and row.fraction:
+            if (row := rows[n]) and row.fraction:
                 repeats[n] = seen[sample, row.fraction]
                 seen[sample, row.fraction] += 1
         return cls(list(distinct), list(measurements), rows, numbers, repeats)
@@ -157,7 +159,7 @@ def _with_plexes(
     measurements: list[Measurement],
     rows: list[DesignRow | None],
     names: list[str],
-    design_name: str,
+    design: Design | None,
 ) -> list[Sample]:
     """Runs with the same samples in their channels are one plex."""
     mixed: dict[str, set[str]] = defaultdict(set)
@@ -171,6 +173,9 @@ def _with_plexes(
             plexes[members] = each.sample if is_free and each.sample else each.run
     n_plexes = Counter(name for members in plexes for name in members)
 
+    fault, name_of_design = (
+        (InputError, design.name) if design else (NoQuantitiesError, "the results")
+    )
     samples: list[Sample] = []
     first: dict[str, tuple[Sample, Measurement]] = {}
     for each, row, name in zip(measurements, rows, names, strict=True):
@@ -178,8 +183,8 @@ def _with_plexes(
         is_shared = bool(plex) and n_plexes[name] > 1
         is_reference = bool(row and row.is_reference) or n_plexes[name] == len(plexes)
         if is_shared and not is_reference:
-            raise InputError(
-                f"{design_name}: the sample {name} is in {n_plexes[name]} of the {len(plexes)} "
+            raise fault(
+                f"{name_of_design}: the sample {name} is in {n_plexes[name]} of the {len(plexes)} "
                 "plexes, and its repeats are no replicates; keep it in one, or give it the "
                 "condition `reference`"
             )
@@ -193,8 +198,8 @@ def _with_plexes(
             )
         earlier, other = first.setdefault(own_name, (sample, each))
         if earlier != sample:
-            raise InputError(
-                f"{design_name or 'the results'}: {other} and {each} are both the sample {name}, "
+            raise fault(
+                f"{name_of_design}: {other} and {each} are both the sample {name}, "
                 "and differ in condition, block or labelling"
             )
         samples.append(sample)

@@ -24,12 +24,12 @@ from lmphos.readers.verdicts import is_transferred, verdict_roles
 from lmphos.schemas.psms import PEAK, SPECTRA, SPECTRUM
 
 _PSM_ROLES = {
-    "spectrum": ["Spectrum"],
+    "spectrum": ["Spectrum", "Spectrum Name"],
     "path": ["Spectrum File"],
     "difference": ["Delta Mass"],
-    "peptide": ["Peptide"],
+    "peptide": ["Peptide", "Peptide Sequence"],
     "assigned": ["Assigned Modifications"],
-    "modified": ["Modified Peptide"],
+    "modified": ["Modified Peptide", "Modified Peptide Sequence"],
     "charge": ["Charge"],
     "seconds": ["Retention"],
     "protein": ["Protein", "Protein ID"],
@@ -202,5 +202,10 @@ def _raw_files(references: pa.Array) -> pa.Array:
 
 _PSM_KEYS = {"assignedmodifications", "modifiedpeptide", "hyperscore", "peptideprophetprobability"}
 
-PSMS = Format(lambda keys: "spectrum" in keys and bool(keys & _PSM_KEYS), read_psms)
+# With TMT, `msstats.csv` is a table of PSMs too.
+_PSM_KEYS.add("modifiedpeptidesequence")
+
+PSMS = Format(
+    lambda keys: bool(keys & {"spectrum", "spectrumname"} and keys & _PSM_KEYS), read_psms
+)
 MSSTATS = Format(lambda keys: {"proteinname", "peptidesequence"} <= keys, read_msstats)

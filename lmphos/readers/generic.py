@@ -47,7 +47,7 @@ def read(sheet: Sheet) -> Draft:
     intensities = Intensities(sheet, draft, ["intensity"], kind=kind)
 
     def of_precursor(rows: Rows) -> dict[str, Any]:
-        columns = {name: rows.text(name) for name in ("run", "sample")}
+        columns = {"run": rows.text("run"), "sample": None if has_channels else rows.text("sample")}
         measured = intensities.of(rows, rows.text("channel"))
         return columns | {"charge": rows.integers("charge"), **measured}
 

@@ -1,7 +1,8 @@
 """The intensities in a table of matches: a row's own, its channels', and transferred ones."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -37,13 +38,14 @@ class Intensities:
         kind: str = PEAK,
     ) -> None:
         """`own` names the row's one intensity, which gives way to `channels`: titles by name."""
-        self._draft, self._request, self._kind = draft, sheet.value_request, kind
-        self._channels = dict(channels or {}) if self._request else {}
-        self.roles: dict[str, Sequence[str]] = {
-            f"channel {name}": [title] for name, title in self._channels.items()
-        }
-        if self._request and not self._channels and sheet.has(*own):
-            self.roles["own intensity"] = own
+        self._draft, self._kind = draft, kind
+        self._strict = bool(sheet.value_request and sheet.value_request.strict)
+        self._channels = dict(channels or {})
+        self.roles: dict[str, Sequence[str]] = {}
+        roles = {f"channel {name}": [title] for name, title in self._channels.items()}
+        with noting_faults(draft, self._strict):
+            wanted = (roles or {"own intensity": list(own)}) if sheet.value_request else {}
+            self.roles = {role: names for role, names in wanted.items() if sheet.has(*names)}
 
     def of(
         self, rows: Rows, channel: pa.Array | None = None, is_unfit: Flags | None = None
@@ -66,7 +68,7 @@ class Intensities:
 
     def values(self, rows: Rows, role: str) -> Floats:
         """A zero is missing."""
-        values = read_values(rows, role, self._draft, bool(self._request and self._request.strict))
+        values = read_values(rows, role, self._draft, self._strict)
         return np.where(values > 0, values, np.nan)
 
     def transfer(
@@ -84,11 +86,21 @@ class Intensities:
         return self._draft.skip(rows, is_transfer, "match_between_runs")
 
 
+@contextmanager
+def noting_faults(draft: Draft, strict: bool) -> Iterator[None]:
+    """Only `quantify` has to refuse a file for its values. Other steps note the fault and go on."""
+    try:
+        yield
+    except InputError:
+        if strict:
+            raise
+        draft.notes[0]["unreadable_intensities"] += 1
+
+
 def read_values(
     rows: Rows, role: str, draft: Draft, strict: bool, may_be_negative: bool = False
 ) -> Floats:
-    """Unless `strict`, a column with a bad cell is counted: only `quantify` has to refuse it."""
-    try:
+    with noting_faults(draft, strict):
         try:
             values = rows.numbers(role)
         except InputError:  # Spectronaut's word for a missing value
@@ -98,12 +110,8 @@ def read_values(
             rows.refuse(role, np.isposinf(values), "a number")
             return np.where(np.isneginf(values), np.nan, values)  # the logarithm of a zero
         rows.refuse(role, (values < 0) | np.isinf(values), "an intensity, which is 0 or more")
-    except InputError:
-        if strict:
-            raise
-        draft.count(rows, np.ones(len(rows), bool), "unreadable_intensity")
-        return np.full(len(rows), np.nan)
-    return values
+        return values
+    return np.full(len(rows), np.nan)
 
 
 def add_transfers(draft: Draft, rows: Rows, peptides: Peptides, **columns: Any) -> None:

@@ -23,6 +23,7 @@ from lmphos.peptides.modified import Peptides
 from lmphos.peptides.notation import parse_peptides, peptides_of
 from lmphos.readers.draft import Draft, each_distinct
 from lmphos.readers.exported import localization_columns
+from lmphos.readers.intensities import noting_faults
 from lmphos.readers.localization import LOCALIZER_KEYS, with_localizers
 from lmphos.readers.mztab_modifications import with_modifications
 from lmphos.readers.mztab_peptides import add_abundances, peptide_section
@@ -120,7 +121,10 @@ def read(path: Path, name: str, values: ValueRequest | None = None) -> Draft:
         )
     if values and peptide_header:
         terms = {k: _term_name(v) if v.startswith("[") else v for k, v in metadata.items()}
-        add_abundances(draft, peptide_section(path, name, *peptide_header, values), terms, run_of)
+        with noting_faults(draft, values.strict):
+            add_abundances(
+                draft, peptide_section(path, name, *peptide_header, values), terms, run_of
+            )
     return draft
 
 

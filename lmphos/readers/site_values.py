@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.columns.arrays import Floats, encode, flags_of
+from lmphos.columns.frames import group
 from lmphos.files.cells import as_text, parse_numbers
-from lmphos.files.sheet import Roles, Rows, Sheet, column_key
+from lmphos.files.sheet import Roles, Rows, Sheet, ValueRequest, column_key
 from lmphos.readers.draft import Draft
-from lmphos.readers.intensities import read_values
+from lmphos.readers.intensities import noting_faults, read_values
 from lmphos.readers.runs import RAW_SUFFIX, WrittenRun
 from lmphos.readers.site_cells import best_probabilities
 from lmphos.schemas.site_rows import SITE_VALUES
@@ -21,7 +22,11 @@ from lmphos.searches.results import ValueColumn
 
 # Perseus puts a column's type before its title, and MaxQuant the multiplicity after it.
 _TITLE = re.compile(r"(?i)(?:[tncme](?:: |\.\.))?(?P<stem>.*?)(?:___(?P<multiplicity>\d))?")
-_MULTIPLICITY = ["Multiplicity", "PTM.Multiplicity"]
+_OF_ROWS = {
+    "multiplicity": ["Multiplicity", "PTM.Multiplicity"],
+    "run of values": ["run", "R.FileName", "sample", "raw file", "experiment"],
+    "channel of values": ["channel"],
+}
 
 
 @dataclass(frozen=True)
@@ -105,15 +110,20 @@ def batches_with_values(
     multiplicity: Callable[[Rows], pa.Array] = stated_multiplicity,
 ) -> Iterator[Rows]:
     """The sheet's batches. If its values are asked for, they go into the draft on the way."""
-    request = sheet.value_request
-    columns = (_named_by_user(sheet, own, request.titles) or own) if request else []
-    if not request or not columns:
-        yield from sheet.batches(roles)
-        return
-    titles = {t for each in columns for t in (each.title, each.probability, each.match_type) if t}
-    added = {f"of values {title}": [title] for title in titles}
-    for rows in sheet.batches({**roles, **added, "multiplicity": _MULTIPLICITY}):
-        draft.site_values.append(_cells(rows, columns, multiplicity(rows), draft, request.strict))
+    request, columns, added = sheet.value_request or ValueRequest(), [], {}
+    if sheet.value_request:
+        with noting_faults(draft, request.strict):
+            wanted = _named_by_user(sheet, own, request.titles) or own
+            titles = [t for each in wanted for t in (each.title, each.probability, each.match_type)]
+            added = {
+                f"of values {title}": [title] for title in titles if title and sheet.has(title)
+            }
+            columns = wanted
+    for rows in sheet.batches({**roles, **added, **(_OF_ROWS if columns else {})}):
+        if columns:
+            with noting_faults(draft, request.strict):
+                cells = _cells(rows, columns, multiplicity(rows), draft, request.strict)
+                draft.site_values.append(cells)
         yield replace(rows, columns={r: c for r, c in rows.columns.items() if r not in added})
 
 
@@ -134,10 +144,11 @@ def _cells(
     if all(each.column.run for each in columns):
         column = np.array([number_of(each.column) for each in columns], np.int32)[place]
     else:
-        runs, names = encode(rows.text("run"))
+        texts = [rows.text(f"{part} of values") for part in ("run", "channel")]
+        runs, firsts = group(*(encode(text)[0] for text in texts))
         numbers = [
-            [number_of(replace(each.column, run=each.column.run or name)) for each in columns]
-            for name in names.to_pylist()
+            [number_of(_in_run(each.column, *named)) for each in columns]
+            for named in zip(*(text.take(firsts).to_pylist() for text in texts), strict=True)
         ]
         column = np.array(numbers, np.int32)[runs[row], place]
     counts = np.where(
@@ -166,6 +177,10 @@ def _cells(
         probability=described([each.probability for each in columns], _probabilities),
         transferred=described([each.match_type for each in columns], _are_transferred),
     ).cast(SITE_VALUES)
+
+
+def _in_run(column: ValueColumn, run: str | None, channel: str | None) -> ValueColumn:
+    return replace(column, run=column.run or run, channel=column.channel or channel)
 
 
 def _values(rows: Rows, roles: list[str], draft: Draft, strict: bool) -> Floats:

@@ -109,12 +109,13 @@ def write_quantities(
     normalize: bool,
     min_localization: float,
     reading: Mapping[str, Any],
+    strict: bool = True,
 ) -> tuple[Quantities, dict[str, Any]]:
     """`quantify` without the whole table in memory. It needs no model: no status depends on one."""
     check_thresholds(min_localization, SITE_FDR)
     _check_outputs(paths_among(results, fasta, design_source), output, hand_offs, design_source)
     design = None if design_source is None else read_design(design_source)
-    request = ValueRequest(design.titles if design else (), strict=True)
+    request = ValueRequest(design.titles if design else (), strict)
     found, proteome = read_with_proteome(results, fasta, values=request, **reading)
     check_has_values(found)
     psms, mapped = found.psms.select(PSM_COLUMNS), MappedResults.of(found, proteome)
@@ -143,10 +144,10 @@ def write_quantities(
 
 def check_has_values(results: Results) -> None:
     for file in results.files:
-        if file.notes.get("unreadable_intensity"):
+        if file.notes.get("unreadable_intensities"):
             raise NoQuantitiesError(
-                f"{file.source} has intensities that are no numbers; give that file to `quantify`, "
-                "which names the row"
+                f"the intensities of {file.source} cannot be read; give that file to `quantify`, "
+                "which names the cause"
             )
     if results.value_tables or has_intensities(results.psms):
         return

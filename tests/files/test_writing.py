@@ -19,7 +19,7 @@ TABLE = pa.table({"name": ["a", "b"], "value": [1.5, -2.0]})
 def test_parquet_keeps_its_provenance(tmp_path):
     write_table(stamp(TABLE, "sites", {"model": "m"}), tmp_path / "new" / "t.parquet")
     record = provenance_of(pq.read_schema(tmp_path / "new" / "t.parquet"))
-    assert (record["table"], record["model"], record["schema_version"]) == ("sites", "m", 3)
+    assert (record["table"], record["model"], record["schema_version"]) == ("sites", "m", 4)
 
 
 def test_a_table_from_a_later_version_is_refused():

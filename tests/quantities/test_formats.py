@@ -5,6 +5,10 @@
 import pyarrow as pa
 import pytest
 
+from lmphos import InputError
+from lmphos.files.sheet import ValueRequest
+from lmphos.workflow.read import read_results
+
 S5, Y20 = "P1:S5", "P1:Y20"
 EVIDENCE = (
     "Modified sequence | Proteins | Type | Raw file | Experiment | Charge | MS/MS scan number"
@@ -83,6 +87,14 @@ def test_fragpipe_tmt(quantify, sums):
     assert sums(found) == {(S5, 1, "f_ctrl"): 11, (S5, 1, "f_egf"): 22}
 
 
+def test_fragpipes_table_for_msstats_tmt(quantify, sums):
+    found = quantify("""
+        Spectrum.Name | Peptide.Sequence | Modified.Peptide.Sequence | Charge | Protein | Intensity | Channel 126 | Channel 127N
+        f.1.1.2 | AASPEK | n[230]AAS[167]PEK | 2 | P1 | 9999 | 10 | 20
+    """)
+    assert sums(found) == {(S5, 1, "f_126"): 10, (S5, 1, "f_127N"): 20}
+
+
 def test_labels_as_modifications_are_channels(quantify, sums):
     rows = f"""{PSM}
         f.1.1.2 | AASPEK | 3S(79.9663) | 2 | 30 | P1 | 10
@@ -142,6 +154,18 @@ def test_diann(quantify, sums):
     """)
     # In b the peak went to the isomer on T, which no run is sure of, so it comes back to S.
     assert sums(found) == {("P1:S11", 1, "a"): 110, ("P1:S11", 1, "b"): 200}
+
+
+def test_a_dia_precursor_is_quantified_where_its_probabilities_lean_elsewhere(quantify, sums):
+    s = "GGS(UniMod:21)AATPLR"
+    found = quantify(f"""{DIANN} | Site.Occupancy.Probabilities
+        a | P1 | {s} | {s}2 | 2 | 0.001 | 20 | 100 | 1 | GGS(UniMod:21){{0.99}}AAT{{0.01}}PLR2
+        b | P1 | {s} | {s}2 | 2 | 0.001 | 20 | 200 | 1 | GGS(UniMod:21){{0.4}}AAT{{0.6}}PLR2
+        c | P1 | {s} | {s}2 | 2 | 0.001 | 20 | 300 | 1 | GGS(UniMod:21){{0.5}}AAT{{0.5}}PLR2
+    """)
+    assert sums(found) == {
+        ("P1:S11", 1, run): n for run, n in zip("abc", (100, 200, 300), strict=True)
+    }
 
 
 @pytest.mark.parametrize("is_old", [False, True])
@@ -314,6 +338,32 @@ def test_maxquants_site_table(quantify, save, sums):
 def test_channels_of_maxquants_site_table(quantify, sums, titles, channels):
     found = quantify(f"{SITES} | Intensity A | {titles}\nP1 | 5 | 1 | S | 300 | 100 | 200 | 7 | 7")
     assert sums(found) == {(S5, 0, f"A_{channels[0]}"): 100, (S5, 0, f"A_{channels[1]}"): 200}
+
+
+def test_a_long_list_of_sites(quantify, sums):
+    found = quantify("site | sample | intensity\nP1_S5_M2 | a | 100\nP1_S5_M2 | b | 200")
+    assert sums(found) == {(S5, 2, "a"): 100, (S5, 2, "b"): 200}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (
+            f"{PSM} | Quan Usage | x | x\nf.1.1.2 | AASPEK | 3S(79.9663) | 2 | 3 | P1 | 9 | true | 1 | 2",
+            "more than one column named 'x'",
+        ),
+        (
+            "protein | position | Multiplicity | Intensity a\nP1 | 5 | single | 100",
+            "'Multiplicity' is 'single'",
+        ),
+        ("protein | position | Intensity a\nP1 | 5 | n.d.", "row 1: 'Intensity a' is 'n.d.'"),
+    ],
+)
+def test_a_fault_among_the_values_stops_quantify_alone(quantify, save, text, cause):
+    with pytest.raises(InputError, match=cause):
+        quantify(text)
+    (file,) = read_results(save(text), values=ValueRequest()).files
+    assert (file.outcomes["accepted"], file.notes["unreadable_intensities"]) == (1, 1)
 
 
 def test_tmt_integrators_logarithms(quantify, sums):

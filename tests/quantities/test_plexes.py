@@ -70,6 +70,15 @@ def test_without_a_reference_plexes_are_blocks(quantify, psms, table):
     assert change.q_value < 0.001
 
 
+@pytest.mark.parametrize("heavy", ["\nf2 | A | AAS[Phospho]PEK[+8.0142] | 0", ""])
+def test_a_fraction_that_lacks_a_channel_stays_in_its_plex(quantify, sums, heavy):
+    found = quantify(f"""run | sample | peptidoform | intensity
+        f1 | A | AAS[Phospho]PEK | 1
+        f1 | A | AAS[Phospho]PEK[+8.0142] | 2
+        f2 | A | AAS[Phospho]PEK | 10{heavy}""")
+    assert sums(found) == {("P1:S5", 1, "A_L"): 11, ("P1:S5", 1, "A_H"): 2}
+
+
 def test_a_design_must_name_the_channels(quantify, psms):
     with pytest.raises(lmphos.InputError, match="no channel for p1, which has 126, 127, 128"):
         quantify(psms, "run | condition\np1 | a\np2 | b")

@@ -81,6 +81,15 @@ def test_the_localizer_overrules_the_engine(quantify, sums):
     assert sums(found) == {("P1:T14", 1, "a"): 100}
 
 
+def test_a_sure_probability_overrules_the_written_place(quantify, sums):
+    found = quantify(f"""{HEADER}
+        a | 1 | GGS[Phospho#g1(0.1)]AAT[#g1(0.9)]PLR | 2 | P1 | 100 |
+        b | 1 | {TIED_T} | 2 | P1 | 200 |
+        c | 1 | [Phospho]?AASPEK | 2 | P1 | 300 |
+    """)
+    assert sums(found) == {("P1:T14", 1, "a"): 100, ("P1:T14", 1, "b"): 200, ("P1:S5", 1, "c"): 300}
+
+
 def test_a_shared_peptide_counts_for_one_group(quantify, sums):
     rows = f"""{HEADER} | leading_protein
         a | 1 | {SURE_S} | 2 | P1;P2 | 100 | | P2
@@ -120,7 +129,7 @@ def test_a_bad_intensity_stops_quantify_alone(quantify, save, tmp_path, cell):
     with pytest.raises(lmphos.InputError, match=f"row 2: 'intensity' is '{cell}'"):
         quantify(path)
     assert lmphos.read(path, tmp_path / "psms.parquet").accepted.all()
-    with pytest.raises(lmphos.InputError, match="no numbers"):
+    with pytest.raises(lmphos.InputError, match=r"intensities of results.txt cannot be read"):
         quantify(tmp_path / "psms.parquet")
 
 

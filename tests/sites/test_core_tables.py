@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 from benchmarks.simulated_study import made_up_predictions
+from lmphos.files.sheet import ValueRequest
 from lmphos.proteins.proteome import load_proteome
+from lmphos.quantities.precursors import precursor_features
 from lmphos.schemas import core
 from lmphos.sites.mapped_results import MappedResults
 from lmphos.sites.merging import Merged
@@ -28,10 +30,15 @@ def test_keys_are_unique_and_positions_are_the_fastas(seed, random_study):
         "peptide_locations": mapped.mapping.locations,
         "site_row_locations": mapped.site_rows.locations,
     }
+    measured = psms.assign(intensity=range(1, len(psms) + 1))
+    features = precursor_features(
+        merged, read_results([measured, listed], values=ValueRequest()).psms
+    )
+    frames |= {"features": features.values, "feature_sites": features.sites}
     for table in TABLES:
         keys = frames[table.name].lazy().select(table.key).collect()
         assert len(keys) == len(keys.drop_nulls().unique()) > 0, table.name
-        if table not in (core.PSM_SITES, core.SITE_ROW_LOCATIONS):
+        if table not in (core.PSM_SITES, core.SITE_ROW_LOCATIONS, core.FEATURE_SITES):
             assert keys.equals(keys.sort(table.key)), table.name
 
     sequences, peptides = list(fasta.values()), mapped.mapping.peptides["peptide"]

@@ -22,13 +22,13 @@ def checkParameters(given) {
 }
 
 // 'EGF vs control; HGF vs control' as a list of pairs
-def readContrasts(given) {
+def readContrasts() {
     [contrast: 'design', proteome: 'contrast', proteome_design: 'proteome'].each { name, needed ->
-        if (given[name] != null && given[needed] == null) {
+        if (params[name] != null && params[needed] == null) {
             error("--${name} needs --${needed}")
         }
     }
-    return (given.contrast ?: '').toString().tokenize(';').findAll { text -> text.trim() }.collect { text ->
+    return (params.contrast ?: '').toString().tokenize(';').findAll { text -> text.trim() }.collect { text ->
         def pair = text.trim().split(/\s+vs\.?\s+/).toList()
         if (pair.size() != 2) {
             error("--contrast is written 'TREATED vs CONTROL', with ; between several; not '${text.trim()}'")

@@ -28,12 +28,11 @@ process LMPHOS_QUANTIFY {
     def sources = staged.collect { path -> copies[path.tokenize('/').last()] > 1 ? '"$(realpath ' + quote.call(path) + ')"' : quote.call(path) }
     prefix = task.ext.prefix ?: "${meta.id}"
     // With no design, results that have no intensities are no fault.
-    def samples = design ? "--design ${quote.call(design)}" : "--optional --design-template ${quote.call(prefix + '.design.tsv')}"
     """
     lmphos quantify \\
         ${sources.join(' ')} \\
         --fasta ${quote.call(fasta)} \\
-        ${samples} \\
+        ${design ? '--design ' + quote.call(design) : '--optional --design-template ' + quote.call(prefix + '.design.tsv')} \\
         ${args} \\
         --matrix ${quote.call(prefix + '.matrix.tsv')} \\
         --output ${quote.call(prefix + '.quantities.parquet')}
