@@ -38,7 +38,7 @@ def having(text, scripts):
 def test_only_predict_asks_slurm_for_a_gpu(launcher):
     options = ["--queue", "short", "--gpu_queue", "cards", "--cluster_options=--account=lab"]
     scripts = job_scripts(launcher, "test,slurm,gpu", *options)
-    others = {"RESCORE", "MERGE", "PRIORITIZE", "REPORT"}
+    others = {"RESCORE", "QUANTIFY", "MERGE", "PRIORITIZE", "REPORT"}
     assert having("#SBATCH --gres=gpu:1", scripts) == having("--gres", scripts) == {"PREDICT"}
     assert having("#SBATCH -p cards", scripts) == {"PREDICT"}
     assert having("#SBATCH -p short", scripts) == others
