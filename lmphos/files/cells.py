@@ -13,7 +13,6 @@ from lmphos.columns.text import bytes_of, holds
 _STARTS_MISSING = np.isin(np.arange(256), list(b"Nn#<"))
 _MISSING = pa.array(["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None"])
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
-_THOUSANDS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
 _GROUP_MARKS = ",. \u00a0\u202f"
 
 
@@ -48,15 +47,33 @@ def parse_numbers(text: pa.Array) -> tuple[Floats, Flags]:
     is_percent = flags_of(pc.ends_with(text, "%"))
     text = pc.replace_substring_regex(text, "[ \u00a0\u202f]|%$", "")
     # A comma is the decimal mark unless the column's other cells show that the point is.
-    has_point = pc.any(pc.match_substring_regex(text, r"^[^,]*\.[^,]*$|,.*\.")).as_py()
-    if has_point:
-        grouped = pc.match_substring_regex(text, _THOUSANDS)
-        text = pc.if_else(grouped, pc.replace_substring(text, ",", ""), text)
-    text = pc.replace_substring_regex(text, r"\.(\d{3},)", r"\1")
+    if _has_any(text, r"^[+-]?\d{1,3}(\.\d{3}){2}|\.\d{3},"):
+        text = _ungrouped(text, ".", ",")
+    elif _has_any(text, r"^[^,]*\.[^,]*$|,.*[.,]"):
+        text = _ungrouped(text, ",", ".")
     text = pc.replace_substring(text, ",", ".")
     is_number = pc.match_substring_regex(text, _NUMBER)
     values = numbers_of(pc.if_else(is_number, text, None))
     return np.where(is_percent, values / 100, values), flags_of(pc.invert(is_number))
+
+
+def _has_any(text: pa.Array, pattern: str) -> bool:
+    return pc.match_substring_regex(text, pattern).true_count > 0
+
+
+def _ungrouped(text: pa.Array, mark: str, decimal: str) -> pa.Array:
+    is_grouped = pc.match_substring_regex(
+        text, rf"^[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(\{decimal}\d*)?$"
+    )
+    return pc.if_else(is_grouped, pc.replace_substring(text, mark, ""), text)
+
+
+def has_unclear_commas(text: pa.Array) -> bool:
+    """Whether all could mark thousands as well as decimals, as in `12,345`."""
+    if text.type != pa.string() or not holds(text, ",") or holds(text, "."):
+        return False
+    n_unclear = pc.match_substring_regex(text, r"^\s*[1-9]\d{0,2},\d{3}\s*$").true_count
+    return n_unclear == pc.match_substring(text, ",").true_count
 
 
 def without_grouping(text: pa.Array) -> pa.Array:

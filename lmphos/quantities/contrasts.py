@@ -102,6 +102,10 @@ class Model:
             np.array(rows, np.int64), design, blocks, weights[firsts], list(dict.fromkeys(names))
         )
         model._check_estimable(own, list(factors))
+        if "block" in factors:
+            is_alone = np.bincount(factors["block"])[factors["block"]] == 1
+            if alone := [s.name for s, flag in zip(own, is_alone, strict=True) if flag and s.block]:
+                log.warning("Alone in their blocks, and so of no use to a test: %s", some_of(alone))
         return model
 
     def _check_estimable(self, samples: Sequence[Sample], factors: list[str]) -> None:

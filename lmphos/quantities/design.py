@@ -6,7 +6,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
+import pyarrow as pa
+
 from lmphos.errors import InputError
+from lmphos.files.cells import parse_numbers
 from lmphos.files.delimited import Header
 from lmphos.files.sheet import Sheet, column_key
 from lmphos.files.stored import TableSource
@@ -40,6 +43,7 @@ _WANTED = (
     "the columns `run` and `condition`; SDRF, FragPipe's manifest and MSstats' annotation do too"
 )
 _DATA_TYPE = re.compile(r"(?i)dda\+?|(?:gpf-)?dia(?:-quant|-lib)?")
+_MAY_BE_NA = {"block", "fraction", "replicate", "value", "denominator", "sign"}
 _EXCLUDED = {"exclude", "excluded", "empty"}
 _REFERENCE = {"reference", "ref", "pool", "pooled", "bridge", "norm"}
 
@@ -103,15 +107,26 @@ def read_design(source: TableSource) -> Design:
     if not cells:
         raise InputError(f"{sheet.name} has no rows")
     _name_samples(cells, sheet.name)
+    if (
+        len(
+            {
+                bool(row.get("sign"))
+                for row in cells
+                if (row.get("condition") or "").lower() not in _EXCLUDED
+            }
+        )
+        > 1
+    ):
+        raise InputError(f"{sheet.name}: some rows have no sign; write 1, -1 or 0 in each")
     spellings: dict[str, str] = {}
     rows = []
     for number, row in enumerate(cells, start=1):
         found = _row(row, number, f"{sheet.name}, row {number}")
-        condition, denominator = (
+        condition, denominator, block = (
             name and spellings.setdefault(name.casefold(), name)
-            for name in (found.condition, found.denominator)
+            for name in (found.condition, found.denominator, found.block)
         )
-        rows.append(replace(found, condition=condition or "", denominator=denominator))
+        rows.append(replace(found, condition=condition or "", denominator=denominator, block=block))
     used = [row for row in rows if not row.is_excluded and not row.is_reference]
     if any(row.block for row in used) and (bare := [row for row in used if not row.block]):
         raise InputError(f"{sheet.name}, row {bare[0].number}: it has no block, and other rows do")
@@ -134,7 +149,11 @@ def _cells(sheet: Sheet) -> list[Cells]:
     factors = _factors(sheet)
     rows: list[Cells] = []
     for batch in sheet.batches(_ROLES | {f"factor {title}": [title] for title in factors}):
-        columns = {role: names_in(batch, role).to_pylist() for role in batch.columns}
+        # A condition may be called `None`, where a block called `NA` is none.
+        columns = {
+            role: (batch.text(role) if role in _MAY_BE_NA else names_in(batch, role)).to_pylist()
+            for role in batch.columns
+        }
         rows += (
             dict(zip(columns, own, strict=True)) for own in zip(*columns.values(), strict=True)
         )
@@ -230,9 +249,9 @@ def _sides(cells: Cells, place: str) -> tuple[str | None, str | None]:
     denominator = denominator or (named[1] if named else None)
     if not (sign := cells.get("sign")) or condition is None:
         return condition, denominator
-    sign = re.sub(r"[.,]0*$", "", sign.replace("\u2212", "-")).removeprefix("+")
+    number = float(parse_numbers(pa.array([sign]))[0][0])
     other = denominator or UNNAMED
-    sides = {"1": (condition, other), "-1": (other, condition), "0": (other, other)}
-    if sign not in sides:
-        raise InputError(f"{place}: the sign is {cells['sign']!r}, not 1, -1 or 0")
-    return sides[sign]
+    sides = {1.0: (condition, other), -1.0: (other, condition), 0.0: (other, other)}
+    if number not in sides:
+        raise InputError(f"{place}: the sign is {sign!r}, not 1, -1 or 0")
+    return sides[number]

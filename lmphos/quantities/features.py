@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from lmphos.quantities.channels import channel_key
 from lmphos.schemas.core import FEATURE_SITES, FEATURES
+from lmphos.searches.results import ValueColumn
 
 
 @dataclass(frozen=True)
@@ -18,8 +20,14 @@ class Measurement:
     title: str | None = None  # of the column
     source: str | None = None  # the table of sites, whose values may be on any scale
     is_ratio: bool = False
+    is_from_design: bool = False  # only that shows the column to hold values
     quantified_as: str | None = None  # the sample that a stored table has it in
     is_inferred: bool = False  # from that name, since the table does not record its runs
+
+    @classmethod
+    def of_column(cls, column: ValueColumn, source: str) -> "Measurement":
+        run, channel = column.run or source, channel_key(column.channel)
+        return cls(run, channel, None, column.title, source, column.is_ratio, column.is_from_design)
 
     def __str__(self) -> str:
         return f"{self.run}, channel {self.channel}" if self.channel else self.run

@@ -9,14 +9,13 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from lmphos.columns.arrays import Floats, Indexes, encode, first_rows, flags_of
+from lmphos.columns.arrays import Floats, Indexes, encode, first_rows
 from lmphos.errors import InputError
 from lmphos.files.delimited import Header
 from lmphos.files.sheet import Sheet, ValueRequest, column_key
 from lmphos.files.stored import TableSource
 from lmphos.files.user_tables import open_table
 from lmphos.proteins.accessions import spellings_of
-from lmphos.quantities.channels import channel_key
 from lmphos.quantities.contrasts import Contrast, Estimates, Model
 from lmphos.quantities.design import Design
 from lmphos.quantities.design_lookup import NameIndex
@@ -93,15 +92,16 @@ def _read(source: TableSource, design: Design) -> tuple[list[str], list[Measurem
     with open_table(source, _header_of, _WANTED) as sheet:
         sheet.require(_ROLES["proteins"], f"it needs {_WANTED}")
         sheet = replace(sheet, value_request=ValueRequest(strict=True))
-        for rows in batches_with_values(sheet, draft, _ROLES, _value_columns(sheet, design)):
+        for batch in batches_with_values(sheet, draft, _ROLES, _value_columns(sheet, design)):
+            rows = draft.skip_empty(batch, "proteins")
             is_unfit = rows.flags("decoy") | rows.flags("contaminant") | rows.flags("by_site")
-            is_unfit |= flags_of(rows.text("proteins").is_null())
-            own = pl.DataFrame({"source_row": rows.row_numbers, "name": rows.text("proteins")})
-            parts.append(own.filter(~is_unfit))
-            draft.skip(rows, is_unfit, "unfit")
+            rows = draft.skip(rows, is_unfit, "unfit")
+            parts.append(
+                pl.DataFrame({"source_row": rows.row_numbers, "name": rows.text("proteins")})
+            )
     if not sum(map(len, parts)):
         raise InputError(f"{sheet.name} has no proteins")
-    if n_unfit := draft.skipped[0]["unfit"]:
+    if n_unfit := draft.skipped[0].total():
         log.info(
             "%s: %s decoys, contaminants and unnamed rows are left out", sheet.name, f"{n_unfit:,}"
         )
@@ -110,12 +110,7 @@ def _read(source: TableSource, design: Design) -> tuple[list[str], list[Measurem
     cells = pl.concat(draft.site_values).join(proteins.with_columns(protein=numbers), "source_row")
     # A long report repeats a protein's value for each of its peptides.
     cells = cells.unique(["protein", "column", "value"], maintain_order=True)
-    measurements = [
-        Measurement(
-            c.run or sheet.name, channel_key(c.channel), None, c.title, sheet.name, c.is_ratio
-        )
-        for c in draft.value_columns
-    ]
+    measurements = [Measurement.of_column(column, sheet.name) for column in draft.value_columns]
     return names.to_pylist(), measurements, cells
 
 

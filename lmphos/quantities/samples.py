@@ -123,6 +123,11 @@ def _check_rows(
             row.is_excluded or row.number in numbers or row.sample in samples or row.runs in ratios
         )
     ]
+    if spare and all(each.is_from_design and not each.quantified_as for each in measurements):
+        # Otherwise a mistyped title would leave its column out.
+        empty = {row.runs[0] for row in rows if row and row.runs}
+        if absent := [name for name in spare if name not in empty]:
+            raise InputError(f"{design.name} names columns that the table lacks: {some_of(absent)}")
     if spare:
         log.warning("%s: there are no values for %s", design.name, some_of(spare))
 

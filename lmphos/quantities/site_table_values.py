@@ -7,7 +7,6 @@ import polars as pl
 
 from lmphos.columns.arrays import ranks_of
 from lmphos.columns.frames import is_among
-from lmphos.quantities.channels import channel_key
 from lmphos.quantities.features import Features, Measurement
 from lmphos.schemas.core import FEATURE_SITES, FEATURES, SITES
 from lmphos.searches.results import ValueTable
@@ -51,12 +50,7 @@ def site_table_features(merged: Merged, table: ValueTable) -> Features:
         .with_columns(pl.col("multiplicity").replace(0, None), peptidoform=None, charge=None)
     )
     cells = keep(~_repeats_another_row(cells, sites), "repeated_for_protein")
-    measurements = [
-        Measurement(
-            c.run or table.source, channel_key(c.channel), None, c.title, table.source, c.is_ratio
-        )
-        for c in table.columns
-    ]
+    measurements = [Measurement.of_column(column, table.source) for column in table.columns]
     return Features(measurements, FEATURES.of(cells), FEATURE_SITES.of(sites), left_out)
 
 

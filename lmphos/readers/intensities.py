@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from lmphos.columns.arrays import Flags, Floats, Indexes, flags_of, nullable
 from lmphos.columns.ragged import list_array
 from lmphos.errors import InputError
+from lmphos.files.cells import has_unclear_commas
 from lmphos.files.sheet import Rows, Sheet, column_key
 from lmphos.peptides.modified import Peptides
 from lmphos.readers.draft import Draft
@@ -101,6 +102,11 @@ def read_values(
     rows: Rows, role: str, draft: Draft, strict: bool, may_be_negative: bool = False
 ) -> Floats:
     with noting_faults(draft, strict):
+        if has_unclear_commas(cells := rows.columns[role]):
+            has_comma = flags_of(pc.match_substring(cells, ","))
+            rows.refuse(
+                role, has_comma, "clear: the comma may mark thousands or decimals; use a point"
+            )
         try:
             values = rows.numbers(role)
         except InputError:  # Spectronaut's word for a missing value

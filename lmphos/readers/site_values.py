@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from lmphos.columns.arrays import Floats, encode, flags_of
 from lmphos.columns.frames import group
-from lmphos.files.cells import as_text, parse_numbers
+from lmphos.files.cells import as_text, has_unclear_commas, parse_numbers
 from lmphos.files.sheet import Roles, Rows, Sheet, ValueRequest, column_key
 from lmphos.readers.draft import Draft
 from lmphos.readers.intensities import noting_faults, read_values
@@ -89,7 +89,7 @@ def _named_by_user(sheet: Sheet, own: list[Titled], names: Sequence[str]) -> lis
         stem, multiplicity = _parts(title)
         stem = title if title in exact else stem
         if column_key(stem) in keys - {""}:
-            named.append(Titled(title, ValueColumn(stem, stem), multiplicity))
+            named.append(Titled(title, ValueColumn(stem, stem, is_from_design=True), multiplicity))
     split = {each.column for each in named if each.multiplicity}
     named = [each for each in named if each.multiplicity or each.column not in split]
     return [] if {each.title for each in named} <= {each.title for each in own} else named
@@ -187,8 +187,9 @@ def _values(rows: Rows, roles: list[str], draft: Draft, strict: bool) -> Floats:
     """Text is parsed as one column, since each call of Arrow has a fixed cost."""
     cells = [rows.columns[role] for role in roles]
     if all(column.type == pa.string() for column in cells):
-        values, is_bad = parse_numbers(as_text(pa.concat_arrays(cells)))
-        if not is_bad.any() and not np.isinf(values).any():
+        text = as_text(pa.concat_arrays(cells))
+        values, is_bad = parse_numbers(text)
+        if not (is_bad.any() or np.isinf(values).any() or has_unclear_commas(text)):
             return np.ascontiguousarray(values.reshape(len(roles), -1).T)
     return np.column_stack([read_values(rows, role, draft, strict, True) for role in roles])
 

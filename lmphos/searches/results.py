@@ -18,6 +18,7 @@ class ValueColumn:
     run: str | None
     channel: str | None = None
     is_ratio: bool = False  # by its title
+    is_from_design: bool = False  # only that shows the column to hold values
 
 
 @dataclass(frozen=True)

@@ -125,6 +125,11 @@ def test_ratios_are_tested_against_zero(quantify, table, design):
     assert changes.n_treated.tolist() == [2, 1]
 
 
+def test_a_mistyped_title_is_refused(quantify):
+    with pytest.raises(lmphos.InputError, match="columns that the table lacks: fx"):
+        quantify(RATIOS, "run | condition\nfx | drug\nnull | ctrl")
+
+
 @pytest.mark.parametrize(
     ("cells", "value", "column", "expected"),
     [

@@ -133,6 +133,25 @@ def test_a_bad_intensity_stops_quantify_alone(quantify, save, tmp_path, cell):
         quantify(tmp_path / "psms.parquet")
 
 
+@pytest.mark.parametrize(
+    "cells",
+    ["7,358,000 | 12,500 | 900", "7.358.000 | 12.500 | 900", "7.358.000,0 | 12.500,0 | 900,0"],
+)
+def test_marks_between_thousands(quantify, cells):
+    rows = [f"r{n} | AAS[Phospho]PEK | {cell}" for n, cell in enumerate(cells.split(" | "))]
+    found = quantify("\n".join(["run | peptidoform | intensity", *rows]))
+    assert found.intensity.tolist() == [7_358_000, 12_500, 900]
+    wide = quantify(
+        f"protein | position | Intensity a | Intensity b | Intensity c\nP1 | 5 | {cells}"
+    )
+    assert wide.intensity.tolist() == [7_358_000, 12_500, 900]
+
+
+def test_a_comma_of_either_kind_is_refused(quantify):
+    with pytest.raises(lmphos.InputError, match="thousands or decimals"):
+        quantify("protein | position | Intensity a | Intensity b\nP1 | 5 | 12,500 | 900")
+
+
 def test_results_without_intensities_are_refused(quantify):
     with pytest.raises(lmphos.InputError, match="no intensities"):
         quantify("run | peptidoform\na | AAS[Phospho]PEK")
