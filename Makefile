@@ -36,9 +36,10 @@ lint-nextflow: $(INSTALLED) .venv-nf-core/bin/nf-core
 test-container:
 	containers/test
 
+# GitPython 3.3 needs a newer git than Debian 12 has.
 .venv-nf-core/bin/nf-core:
 	$(PYTHON) -m venv .venv-nf-core
-	.venv-nf-core/bin/pip install --quiet nf-core==4.2.1
+	.venv-nf-core/bin/pip install --quiet nf-core==4.2.1 'gitpython<3.2'
 
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

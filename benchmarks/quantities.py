@@ -153,7 +153,7 @@ def fit_seconds(values: np.ndarray, design: pd.DataFrame) -> float:
 def main(parts: tuple[str, ...], sites: int, runs: int, repeats: int) -> None:
     logging.disable(logging.WARNING)
     if not parts or "errors" in parts:
-        print_table(["study", "true, mean", "true, least", "false share"], error_rows(20))
+        print_table(["study", "true, mean", "true, least", "false share"], error_rows(100))
         print_table(["normalization", "median CV"], variation_rows())
     if parts and "cost" not in parts:
         return

@@ -70,7 +70,7 @@ def rows_for(measurements: Sequence[Measurement], design: Design) -> list[Design
         rows = rows or by_run.find(sample) or by_sample.find(sample) or by_sample.find(run)
         channels = _channels(own, rows)
         for each in own:
-            as_quantified = by_sample.find(each.quantified_as)
+            as_quantified = by_sample.find(each.known_as)
             fitting = (
                 (as_quantified if each.is_inferred else [])
                 or channels.get(each.channel, [])
@@ -78,7 +78,7 @@ def rows_for(measurements: Sequence[Measurement], design: Design) -> list[Design
                 # FragPipe names a channel after its sample.
                 or by_sample.find(each.channel if each.channel not in (LIGHT, HEAVY) else None)
                 or as_quantified
-                or by_run.find(each.quantified_as)
+                or by_run.find(each.known_as)
             )
             if rows and not fitting and not any(row.channel for row in rows):
                 raise InputError(

@@ -21,7 +21,9 @@ class Measurement:
     source: str | None = None  # the table of sites, whose values may be on any scale
     is_ratio: bool = False
     is_from_design: bool = False  # only that shows the column to hold values
-    quantified_as: str | None = None  # the sample that a stored table has it in
+    known_as: str | None = (
+        None  # its sample: in a stored table, or by the engine's name for the channel
+    )
     is_inferred: bool = False  # from that name, since the table does not record its runs
 
     @classmethod

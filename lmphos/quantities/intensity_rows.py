@@ -72,13 +72,12 @@ class IntensityRows:
             keys = np.r_[keys, (labelled[:, None] * len(names) + labels).ravel()]
         measurement, pairs = ranks_of(keys)
         run_names = list(runs.numbers)
-        measurements = [
-            Measurement(run_names[run][0], names[channel], run_names[run][1])
-            for run, channel in zip(*np.divmod(pairs, len(names)), strict=True)
-        ]
-        rows = rows.with_columns(measurement=measurement[: len(rows)].astype(np.int32)).drop(
-            "channel"
-        )
+        samples = _named_after_samples(psms["further_intensities"])
+        measurements = []
+        for number, place in zip(*np.divmod(pairs, len(names)), strict=True):
+            (name, sample), key = run_names[number], names[place]
+            measurements.append(Measurement(name, key, sample, known_as=samples.get(key)))
+        rows = rows.drop("channel").with_columns(measurement=measurement[: len(rows)])
         return cls(rows.filter(pl.col("intensity").fill_nan(0) > 0), measurements)
 
 
@@ -100,6 +99,13 @@ class _Numbering:
         run, sample = np.divmod(pairs, len(sample_names))
         names = run_names.take(run).to_pylist(), sample_names.take(sample).to_pylist()
         return self.of_names(list(zip(*names, strict=True)))[pair]
+
+
+def _named_after_samples(lists: pa.ChunkedArray) -> dict[str | None, str]:
+    """The sample of each channel's key, where the engine names one."""
+    runs, samples = (pc.struct_field(pc.list_flatten(lists), name) for name in ("run", "sample"))
+    names = samples.filter(runs.is_null()).unique().drop_null().to_pylist()
+    return {channel_key(name): name for name in names}
 
 
 def _standing(psms: pa.Table, fdr: float) -> np.ndarray:

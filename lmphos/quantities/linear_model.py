@@ -40,7 +40,7 @@ _Part = tuple[Floats, Floats, Floats, Floats]
 
 def _split(values: Floats) -> tuple[Flags, Floats]:
     is_given = ~np.isnan(values)
-    return is_given, np.where(is_given, values, 0)
+    return is_given, values if is_given.all() else np.where(is_given, values, 0)
 
 
 def _squares(residuals: Floats, is_given: Flags) -> Floats:
@@ -60,7 +60,7 @@ class _OneWay:
         inverse = 1 / np.maximum(counts, 1)
         means = (self._design.T @ values) * inverse
         unknown = np.where(abs(contrasts) @ (counts == 0) > 0, np.nan, 0)
-        squares = _squares(values - means[self._condition], is_given)
+        squares = _squares(values - np.take(means.T, self._condition, axis=1).T, is_given)
         freedom = counts.sum(axis=0) - (counts > 0).sum(axis=0)
         return contrasts @ means + unknown, contrasts**2 @ inverse + unknown, squares, freedom
 

@@ -156,7 +156,7 @@ class Quantities:
         """For the table's metadata: by it, `compare` knows each sample's runs."""
         samples, names = self.samples, [*self.samples.names, None]
         measurements = [
-            replace(each, quantified_as=names[number])
+            replace(each, known_as=names[number])
             for each, number in zip(samples.measurements, samples.numbers, strict=True)
         ]
         return {

@@ -123,7 +123,7 @@ def _check_rows(
             row.is_excluded or row.number in numbers or row.sample in samples or row.runs in ratios
         )
     ]
-    if spare and all(each.is_from_design and not each.quantified_as for each in measurements):
+    if spare and all(each.is_from_design and not each.known_as for each in measurements):
         # Otherwise a mistyped title would leave its column out.
         empty = {row.runs[0] for row in rows if row and row.runs}
         if absent := [name for name in spare if name not in empty]:
@@ -135,8 +135,7 @@ def _check_rows(
 def _names(measurements: list[Measurement], rows: list[DesignRow | None]) -> list[str]:
     """The design's, or else the engine's unless the design parts its runs, or else the run's."""
     known = [
-        each.quantified_as or (each.sample and _with_channel(each.sample, each))
-        for each in measurements
+        each.known_as or (each.sample and _with_channel(each.sample, each)) for each in measurements
     ]
     meanings = defaultdict(set)
     for name, row in zip(known, rows, strict=True):

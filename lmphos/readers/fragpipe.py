@@ -75,8 +75,9 @@ def read_psms(sheet: Sheet) -> Draft:
         localization_advice="run PTMProphet (Validation tab), which adds the column STY:79.9663",
     )
     reporters = _reporter_titles(sheet)
+    are_samples = not all(re.fullmatch(rf"(?i){TAG}|\d+", name) for name in reporters)
     intensities = Intensities(
-        sheet, draft, ["Intensity"], reporters, SPECTRUM if reporters else PEAK
+        sheet, draft, ["Intensity"], reporters, SPECTRUM if reporters else PEAK, are_samples
     )
     batches = sheet.batches({**_PSM_ROLES, **prophet.roles, **intensities.roles})
     for rows, peptides in draft.parsed(batches, _modified):

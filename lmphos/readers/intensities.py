@@ -37,8 +37,13 @@ class Intensities:
         own: Sequence[str] = (),
         channels: Mapping[str, str] | None = None,
         kind: str = PEAK,
+        are_samples: bool = False,
     ) -> None:
-        """`own` names the row's one intensity, which gives way to `channels`: titles by name."""
+        """`own` names the row's one intensity, which gives way to `channels`: titles by name.
+
+        `are_samples` says that those names are the samples' own, and hold across runs.
+        """
+        self._are_samples = are_samples
         self._draft, self._kind = draft, kind
         self._strict = bool(sheet.value_request and sheet.value_request.strict)
         self._channels = dict(channels or {})
@@ -60,7 +65,10 @@ class Intensities:
         if self._channels:
             owners, columns = np.divmod(np.arange(values.size), len(self._channels))
             names = pa.array(list(self._channels), pa.string()).take(columns)
-            further = further_intensities(owners, len(rows), values.ravel(), self._kind, names)
+            named = {"sample": names} if self._are_samples else {}
+            further = further_intensities(
+                owners, len(rows), values.ravel(), self._kind, names, **named
+            )
             return {"further_intensities": further}
         values = values.ravel()
         if channel is None or channel.null_count == len(channel):

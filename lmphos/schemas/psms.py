@@ -19,7 +19,8 @@ FURTHER_INTENSITY = pa.struct(
         ("channel", pa.string()),
         ("intensity", pa.float64()),  # null where the channel has none
         ("kind", pa.string()),
-        # These are null for the PSM's own. Otherwise the value is of its peptidoform in that run.
+        # With a `run`, the value is of the PSM's peptidoform there. Without, it is the PSM's own,
+        # and has a `sample` only where the engine names one for the channel.
         ("run", pa.string()),
         ("sample", pa.string()),
         ("charge", pa.int32()),

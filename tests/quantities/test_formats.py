@@ -80,11 +80,11 @@ PSM = "Spectrum | Peptide | Assigned Modifications | Charge | Hyperscore | Prote
 def test_fragpipe_tmt(quantify, sums):
     found = quantify(f"""{PSM} | Purity | Quan Usage | ctrl | egf
         f.1.1.2 | AASPEK | 3S(79.9663) | 2 | 30 | P1 | 9999 | 1 | true | 10 | 20
-        f.2.2.2 | AASPEK | 3S(79.9663) | 2 | 30 | P1 | 9999 | 1 | true | 1 | 2
-        f.2.2.2 | DDYEEK | 3Y(79.9663) | 2 | 12 | P1 | 9999 | 1 | true | 1 | 2
+        g.2.2.2 | AASPEK | 3S(79.9663) | 2 | 30 | P1 | 9999 | 1 | true | 1 | 2
+        g.2.2.2 | DDYEEK | 3Y(79.9663) | 2 | 12 | P1 | 9999 | 1 | true | 1 | 2
         f.3.3.2 | AASPEK | 3S(79.9663) | 2 | 30 | P1 | 9999 | 0.1 | false | 500 | 500
     """)
-    assert sums(found) == {(S5, 1, "f_ctrl"): 11, (S5, 1, "f_egf"): 22}
+    assert sums(found) == {(S5, 1, "ctrl"): 11, (S5, 1, "egf"): 22}
 
 
 def test_fragpipes_table_for_msstats_tmt(quantify, sums):
