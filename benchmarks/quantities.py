@@ -16,7 +16,13 @@ import pyarrow.parquet as pq
 import lmphos
 from benchmarks.limma import limma_command
 from benchmarks.measure import DATA, HUMAN_FASTA, LMPHOS, Cost, measure, print_table
-from benchmarks.simulated_quantities import Scenario, discoveries, log_values, simulate
+from benchmarks.simulated_quantities import (
+    Scenario,
+    discoveries,
+    log_values,
+    made_up_proteins,
+    simulate,
+)
 from benchmarks.simulated_study import made_up_predictions
 
 CONTRAST = "treated", "control"
@@ -77,6 +83,29 @@ def write_study(folder: Path, n_sites: int, n_runs: int, missing: float) -> None
     pq.write_table(made_up_predictions(proteins), folder / "predictions.parquet")
 
 
+def write_evidence(folder: Path, n_sites: int, n_runs: int) -> None:
+    """MaxQuant's, with transfers, and with TMT in ten fractions."""
+    random, sites = np.random.default_rng(0), pl.from_pandas(made_up_proteins(n_sites)[1])
+    for name, n_rows, n_channels in (("transfers", 60 * n_sites, 0), ("tmt", 20 * n_sites, 10)):
+        rows, runs = (
+            sites[random.integers(n_sites, size=n_rows)],
+            random.integers(n_runs, size=n_rows),
+        )
+        is_seen = pl.Series(random.random(n_rows) > 0.4) | bool(n_channels)
+        start, end = pl.col("peptide").str.head(6), pl.col("peptide").str.slice(6)
+        columns = {
+            "Modified sequence": "_" + start + "(ph)" + end + "_",
+            "Phospho (STY) Probabilities": pl.when(is_seen).then(start + "(1)" + end),
+            "Type": pl.when(is_seen).then(pl.lit("MULTI-MSMS")).otherwise(pl.lit("MULTI-MATCH")),
+            "MS/MS scan number": pl.when(is_seen).then(pl.int_range(n_rows)),
+            **{"Proteins": "protein", "Raw file": runs, "Charge": 2},
+            "Experiment": runs // 10 if n_channels else runs,
+        }
+        for title in ["Intensity", *(f"Reporter intensity {n}" for n in range(n_channels))]:
+            columns[title] = random.integers(10**5, 10**8, n_rows)
+        rows.select(**columns).write_csv(folder / f"{name}.txt", separator="\t")
+
+
 def best_of(repeats: int, *commands: list) -> list[Cost]:
     """In turns, so that a slow minute of the machine falls on all."""
     costs = [[measure(*command) for command in commands] for _ in range(repeats)]
@@ -84,13 +113,8 @@ def best_of(repeats: int, *commands: list) -> list[Cost]:
 
 
 def quantify_command(folder: Path, results: str) -> list:
-    given = [
-        folder / results,
-        "--fasta",
-        folder / "proteins.fasta",
-        "--design",
-        folder / "design.tsv",
-    ]
+    given = [folder / results, "--fasta", folder / "proteins.fasta"]
+    given += ["--design", folder / "design.tsv"] * results.endswith(".tsv")
     return [*LMPHOS, "quantify", *given, "-o", folder / "quantities.parquet"]
 
 
@@ -100,7 +124,7 @@ def compare_command(folder: Path, design: str = "design.tsv") -> list:
 
 
 def quantify_rows(folder: Path, repeats: int) -> Iterator[list[object]]:
-    for results in ("psms.tsv", "wide.tsv"):
+    for results in ("transfers.txt", "tmt.txt", "psms.tsv", "wide.tsv"):
         merge = [*LMPHOS, "merge", folder / results, "--fasta", folder / "proteins.fasta"]
         merge += ["-o", folder / "sites.parquet"]
         stored = [*merge, "--predictions", folder / "predictions.parquet"]
@@ -162,6 +186,7 @@ def main(parts: tuple[str, ...], sites: int, runs: int, repeats: int) -> None:
         for name, missing in (("complete", 0), ("a fifth missing", 0.2)):
             write_study(folder, sites, runs, missing)
             if missing:
+                write_evidence(folder, sites, runs)
                 header = ["input", "s", "MB", "time over merge's", "with stored predictions"]
                 print_table(header, quantify_rows(folder, repeats))
             else:

@@ -217,8 +217,9 @@ class Sheet:
         found = {role: index for role, index in places.items() if index is not None}
         wanted = sorted(set(found.values())) or [0]
         titles = {role: self.header[index] for role, index in found.items()}
+        place = {index: number for number, index in enumerate(wanted)}
         for columns, row_numbers, files in read_ahead(self._numbered(wanted)):
-            by_role = {role: columns[wanted.index(index)] for role, index in found.items()}
+            by_role = {role: columns[place[index]] for role, index in found.items()}
             yield Rows(self.name, row_numbers, by_role, titles, files if self.further else None)
 
     def _numbered(self, wanted: list[int]) -> Iterator[tuple[list[pa.Array], Indexes, Indexes]]:

@@ -12,7 +12,10 @@ from lmphos.searches.results import ValueColumn
 
 @dataclass(frozen=True)
 class Measurement:
-    """One channel of one run, or one column of a table of sites."""
+    """One channel of one run, or one column of a table of sites.
+
+    Stored tables of quantities hold these under the names of the fields.
+    """
 
     run: str
     channel: str | None = None  # a `channels.channel_key`

@@ -18,7 +18,7 @@ from lmphos.schemas.psms import PEAK, SPECTRA, SPECTRUM
 
 # How firmly an intensity belongs to its peptidoform. A repeat may have one that its twin lacks.
 REJECTED, REPEATED_PEAK, TRANSFERRED, REPEATED_SPECTRUM, ACCEPTED = range(5)
-_KINDS = pl.Enum([PEAK, SPECTRUM, SPECTRA])
+_KINDS = pl.Enum([PEAK, SPECTRUM, SPECTRA])  # each gives way to the next
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from lmphos.quantities.intensity_rows import ACCEPTED, REPEATED_PEAK, IntensityR
 from lmphos.quantities.peptidoforms import Peptidoforms
 from lmphos.readers.runs import scans_of
 from lmphos.schemas.core import FEATURE_SITES, FEATURES
-from lmphos.schemas.psms import PEAK, SPECTRA, SPECTRUM
+from lmphos.schemas.psms import PEAK
 from lmphos.sites.merging import Merged
 
 # What is read of the PSM table.
@@ -64,14 +64,17 @@ def precursor_features(merged: Merged, psms: pa.Table) -> Features:
 
 def _is_lesser_view(rows: pl.DataFrame) -> Flags:
     """A run's sums over spectra hold its single spectra, and its reporter ions its peaks."""
-    kinds = pl.col("kind").cast(pl.Enum([PEAK, SPECTRUM, SPECTRA])).to_physical()
+    kinds = pl.col("kind").to_physical()
+    if rows.select(kinds.min() == kinds.max()).item():
+        return np.zeros(len(rows), bool)
     return rows.select(kinds < kinds.max().over("run")).to_series().to_numpy()
 
 
 def _repeats_spectrum(rows: pl.DataFrame, psms: pa.Table) -> Flags:
     """Reporter ions go to the best of the matches that a spectrum has."""
     is_own = (pl.col("kind") != PEAK) & ~pl.col("is_of_another_run")
-    matches = rows.filter(is_own).select("row", "run", "standing", "certainty").unique("row")
+    own = rows.lazy().filter(is_own).select("row", "run", "standing", "certainty")
+    matches = own.filter(pl.col("row").ne_missing(pl.col("row").shift())).collect()  # in order
     taken = psms.select(["spectrum", "score", "peptidoform"]).take(matches["row"].to_arrow())
     matches = matches.with_columns(
         scan=pl.Series(scans_of(taken["spectrum"])),
@@ -129,7 +132,8 @@ def _once_each(rows: pl.DataFrame, feature: np.ndarray, n_measurements: int) -> 
     np.maximum.at(best_origin, cell, origin)
     has_peak[cell] = is_peak
     values = np.zeros(len(cells))
-    np.maximum.at(values, cell, intensity * (is_peak & (origin == best_origin[cell])))
+    if is_peak.any():
+        np.maximum.at(values, cell, intensity * (is_peak & (origin == best_origin[cell])))
     if not is_peak.all():
         values += np.bincount(cell, intensity * ~is_peak, len(cells))
     features, measurements = np.divmod(cells, n_measurements)

@@ -1,6 +1,7 @@
 """Whether a table's values are intensities or ratios, and whether they are logarithms."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -84,6 +85,8 @@ def _evident_scale(
 ) -> Scale:
     values = values[(values != 0) & ~np.isnan(values)]
     is_small = len(values) > 0 and values.max() < _HIGHEST_LOG2
+    if not is_ratio and all(re.fullmatch(r"(?i)log2\W?_?intensity.*", title) for title in titles):
+        return LOG2_INTENSITY
     if is_small and (values < 0).any() and abs(np.median(values)) < 2:
         scale = LOG2_RATIO
     elif is_ratio or all("ratio" in title.lower() for title in titles):

@@ -64,8 +64,9 @@ def with_transfers(psms: pa.Table, transfers: pa.Table) -> tuple[pa.Table, Flags
     order = np.r_[np.flatnonzero(is_accepted), np.flatnonzero(is_target & ~is_accepted), -1]
     codes, written = encode(psms["peptidoform"].take(order[:-1]))
     firsts = np.append(first_rows(codes), -1)
-    wanted = without_groups(transfers["peptidoform"])
-    hosts = order[firsts[pc.index_in(wanted, without_groups(written)).fill_null(-1).to_numpy()]]
+    asked, wanted = encode(transfers["peptidoform"])
+    places = pc.index_in(without_groups(wanted), without_groups(written)).fill_null(-1).to_numpy()
+    hosts = order[firsts[places]][asked]
 
     described = ["run", "sample", "charge", "transferred", "fragment"]
     rows = pl.DataFrame(transfers.select([*described, "intensity"])).with_columns(row=hosts)
@@ -73,6 +74,7 @@ def with_transfers(psms: pa.Table, transfers: pa.Table) -> tuple[pa.Table, Flags
     labelled = entries_of(transfers["further_intensities"])
     labelled = labelled.with_columns(*rows.select(*described, "row")[labelled["row"]])
     entries = pl.concat([labelled, own], how="diagonal_relaxed").filter(pl.col("row") >= 0)
-    entries = _summed_over_fragments(entries, ["row", *_DESCRIBING])
+    if transfers["fragment"].null_count < len(transfers):
+        entries = _summed_over_fragments(entries, ["row", *_DESCRIBING])
     entries = pl.concat([entries_of(psms["further_intensities"]), entries], how="diagonal_relaxed")
     return with_columns(psms, further_intensities=_as_lists(entries, len(psms))), hosts < 0

@@ -74,7 +74,9 @@ class StudySteps:
             "options": details["options"] | {"normalize": self.normalize},
             "inputs": [*details["inputs"], *map(describe_input, self.inputs)],
         }
-        if merged:
+        if merged is None:
+            log.info("Left out every step but predict, prioritize and report: there are no results")
+        else:
             with nullcontext() if self.design else passing_over_faults():
                 check_has_values(results)
                 features = gather_features(merged, results.psms)
