@@ -22,9 +22,7 @@ test-oldest:
 	.venv-oldest/bin/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable '.[dev]'
 	.venv-oldest/bin/pytest
 
-# Apart, since anndata would hold every other test to an older pandas.
-test-anndata: $(INSTALLED)
-	test -d .venv-anndata || $(BIN)/pip install --quiet --no-compile --target .venv-anndata 'anndata>=0.12'
+test-anndata: $(INSTALLED) .venv-anndata
 	PYTHONPATH=.venv-anndata $(BIN)/pytest tests/exports/test_hand_offs.py
 
 test-nextflow: $(INSTALLED)
@@ -35,6 +33,10 @@ lint-nextflow: $(INSTALLED) .venv-nf-core/bin/nf-core
 
 test-container:
 	containers/test
+
+# Apart, since anndata would hold every other test to an older pandas.
+.venv-anndata:
+	$(PYTHON) -m pip install --quiet --no-compile --target $@ 'anndata>=0.12'
 
 # GitPython 3.3 needs a newer git than Debian 12 has.
 .venv-nf-core/bin/nf-core:

@@ -24,7 +24,9 @@ def channel_key(name: str | None) -> str | None:
     word = re.sub(r"[\W_]+", "", named[1] if named else name or "").lower()
     if word in ("", "lfq", "labelfree", "labelfreesample", "nolabel", "unlabeledsample", "na"):
         return None
-    tool_free = re.fullmatch(_PREFIX + r"(\d{1,3}[nc]?d?|[lmh]|(?:light|medium|heavy).*)", word)
+    # `SILAC heavy R:13C(6)` is a label, and `light_rep1` a sample.
+    word = re.sub(r"^(silac(?:light|medium|heavy)).*", r"\1", word)
+    tool_free = re.fullmatch(_PREFIX + r"(\d{1,3}[nc]?d?|[lmh]|light|medium|heavy)", word)
     if tool_free is None:
         return name
     key = tool_free[1].upper()

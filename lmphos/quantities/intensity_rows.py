@@ -143,6 +143,7 @@ def _further(
         return pl.when(is_elsewhere).then(other).otherwise(name).cast(rows[name].dtype).alias(name)
 
     is_label = np.array([key in LABELS for key in keys], bool)[channel]
+    is_label &= flags_of(entries["sample"].is_null())
     own_channel = pl.lit(pl.Series(channels.of_names(keys)[channel]))
     kind_of_entry = pl.lit(pl.Series(kinds.to_pylist(), dtype=_KINDS)[kind])
     rows = rows.with_columns(

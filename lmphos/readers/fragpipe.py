@@ -59,7 +59,7 @@ _MSSTATS_ROLES = {
 # Columns that FragPipe's versions have put among the reporter ions
 _NO_CHANNEL = (
     r"|purity|isused|quanusage|.*(?:localization|bestscan|match).*|(?:snr|resolution|noise).+"
-    r"|[a-z]{1,6}\d{6,8}"
+    r"|[sty]{1,3}79\d{4,6}|m15\d{4,6}|(?:intensity)?na"  # the last is an unused channel
 )
 
 

@@ -25,6 +25,7 @@ from lmphos.readers.inputs import Input, short_names
 from lmphos.readers.repeats import with_peaks_once, with_spectra_once
 from lmphos.readers.runs import name_runs
 from lmphos.readers.searches import Hits, Search, group_searches
+from lmphos.readers.transfers import with_runs_renamed
 from lmphos.schemas.psms import PSMS
 from lmphos.schemas.site_rows import SITE_ROWS
 from lmphos.searches.psms import DEFAULT_FDR, count_phosphates
@@ -195,10 +196,10 @@ def _name_runs(searches: list[Search], stored: dict[Input, Results]) -> Iterator
 
 
 def _with_runs(part: Results, names: list[str]) -> Results:
-    numbers = stored_psms.runs_of(part, "")[1]
-    return replace(
-        part, psms=with_columns(part.psms, run=pa.array(names, pa.string()).take(numbers))
-    )
+    runs, numbers = stored_psms.runs_of(part, "")
+    psms = with_columns(part.psms, run=pa.array(names, pa.string()).take(numbers))
+    renamed = {run.written.as_typed: name for run, name in zip(runs, names, strict=True)}
+    return replace(part, psms=with_runs_renamed(psms, renamed))
 
 
 def _by_file(

@@ -58,6 +58,15 @@ def with_repeats_gathered(table: pa.Table, kept_rows: Indexes) -> pa.Table:
     return table
 
 
+def with_runs_renamed(psms: pa.Table, names: dict[str, str]) -> pa.Table:
+    """In the transfers, to match what the PSMs' runs are now called."""
+    further = psms["further_intensities"]
+    if further.null_count == len(psms) or all(old == new for old, new in names.items()):
+        return psms
+    entries = entries_of(further).with_columns(pl.col("run").replace(names))
+    return with_columns(psms, further_intensities=_as_lists(entries, len(psms)))
+
+
 def with_transfers(psms: pa.Table, transfers: pa.Table) -> tuple[pa.Table, Flags]:
     """Each transfer goes to a PSM of its peptidoform. The flags are of those that find none."""
     is_target, is_accepted = ~flags_of(psms["is_decoy"]), flags_of(psms["accepted"])

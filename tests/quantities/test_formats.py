@@ -87,6 +87,17 @@ def test_fragpipe_tmt(quantify, sums):
     assert sums(found) == {(S5, 1, "ctrl"): 11, (S5, 1, "egf"): 22}
 
 
+def test_fragpipes_names_for_channels_are_samples_whatever_they_look_like(quantify, sums):
+    found = quantify(f"""{PSM} | Quan Usage | light_1 | NA | light_2 | NA | pool20230101
+        f.1.1.2 | AASPEK | 3S(79.9663) | 2 | 30 | P1 | 9999 | true | 10 | 1 | 20 | 1 | 30
+    """)
+    assert sums(found) == {
+        (S5, 1, "light_1"): 10,
+        (S5, 1, "light_2"): 20,
+        (S5, 1, "pool20230101"): 30,
+    }
+
+
 def test_fragpipes_table_for_msstats_tmt(quantify, sums):
     found = quantify("""
         Spectrum.Name | Peptide.Sequence | Modified.Peptide.Sequence | Charge | Protein | Intensity | Channel 126 | Channel 127N

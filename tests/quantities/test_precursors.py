@@ -152,6 +152,22 @@ def test_a_comma_of_either_kind_is_refused(quantify):
         quantify("protein | position | Intensity a | Intensity b\nP1 | 5 | 12,500 | 900")
 
 
+def test_transfers_follow_their_run_when_stored_tables_share_its_name(quantify, sums, tmp_path):
+    for study, peptide in enumerate(["AAS[Phospho]PEK", "VVS[Phospho]PLK"]):
+        rows = [("a", scan, peptide, 0, False) for scan in range(10)]
+        rows += [
+            ("b", 1, "DDY[Phospho]EEK", 0, False),
+            ("a", None, "DDY[Phospho]EEK", 7 + study, True),
+        ]
+        table = pd.DataFrame(
+            rows, columns=["run", "spectrum", "peptidoform", "intensity", "transferred"]
+        )
+        table.to_csv(tmp_path / f"{study}.csv", index=False)
+        lmphos.read(tmp_path / f"{study}.csv", tmp_path / f"{study}.parquet")
+    found = quantify([tmp_path / "0.parquet", tmp_path / "1.parquet"])
+    assert sums(found) == {("P1:Y20", 1, "0.csv/a"): 7, ("P1:Y20", 1, "1.csv/a"): 8}
+
+
 def test_results_without_intensities_are_refused(quantify):
     with pytest.raises(lmphos.InputError, match="no intensities"):
         quantify("run | peptidoform\na | AAS[Phospho]PEK")
