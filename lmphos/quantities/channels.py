@@ -35,6 +35,8 @@ def channel_key(name: str | None) -> str | None:
 
 def matched_channels(own: Sequence[str], named: Sequence[str]) -> dict[str, str]:
     """For a run's channels, in the file's order, those that a design names. All are keys."""
+    if all(re.fullmatch(r"\d+[NC]?D?", name) for name in own):  # a long table has them in any order
+        own = sorted(own, key=lambda name: (int(name.rstrip("NCD")), "C" in name, "D" in name))
     folded = {name.casefold(): name for name in named}
     direct = {name: folded[name.casefold()] for name in own if name.casefold() in folded}
     if all(name.isdecimal() and int(name) < 100 for name in named):

@@ -19,7 +19,7 @@ def _path_key(name: str) -> str:
 
 
 class NameIndex:
-    """Names match with or without folder and extension and, failing that, punctuation."""
+    """Names match with or without folder and extension and, failing that, as R rewrites them."""
 
     def __init__(
         self, rows: Sequence[DesignRow], names_of: Callable[[DesignRow], Sequence[str]]
@@ -38,8 +38,7 @@ class NameIndex:
             lambda other: other == path,
             lambda other: other.endswith(path) or path.endswith(other),
             lambda other: other.endswith(file),
-            # R turns punctuation into dots. `1_12` is still not `11_2`.
-            lambda other: _words(other[other.rindex("/") :]) == _words(file),
+            lambda other: _differ_by_dots(other[other.rindex("/") :], file),
         ]
         for test in tests:
             if found := [row for other, row in named if test(other)]:
@@ -47,8 +46,10 @@ class NameIndex:
         return []
 
 
-def _words(name: str) -> list[str]:
-    return "".join(letter if letter.isalnum() else " " for letter in name).split()
+def _differ_by_dots(first: str, second: str) -> bool:
+    """R turns punctuation into dots. `EGF+` is still not `EGF-`."""
+    pairs = zip(first, second, strict=False)
+    return len(first) == len(second) and all(a == b or "." in (a, b) for a, b in pairs)
 
 
 def rows_for(measurements: Sequence[Measurement], design: Design) -> list[DesignRow | None]:

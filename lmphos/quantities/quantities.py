@@ -16,14 +16,14 @@ from lmphos.columns.frames import table_of
 from lmphos.columns.ragged import ranges
 from lmphos.errors import InputError, NoQuantitiesError
 from lmphos.quantities.design import Design
-from lmphos.quantities.features import Features
+from lmphos.quantities.features import Features, Measurement
 from lmphos.quantities.precursors import precursor_features
 from lmphos.quantities.sample_values import SampleValues
 from lmphos.quantities.samples import Samples
 from lmphos.quantities.scales import on_one_scale
 from lmphos.quantities.site_table_values import site_table_features
 from lmphos.quantities.study_values import StudyValues
-from lmphos.readers.runs import WrittenRun
+from lmphos.readers.runs import RAW_SUFFIX
 from lmphos.schemas.quantities import QUANTIFIED_SITES, QUANTITIES
 from lmphos.sites.merging import Merged
 
@@ -35,29 +35,32 @@ _SITES_AT_ONCE, _ROWS_AT_ONCE = 15_000, 1_000_000
 
 
 def gather_features(merged: Merged, psms: pa.Table) -> Features:
-    """Each run's values come from one file: its PSMs, or else the first table of sites with it."""
+    """A run's values come from its PSMs, or else from the first table that has the site in it."""
     features = precursor_features(merged, psms)
+    of_psms = _run_keys(features.measurements)
     for table in merged.mapped.results.value_tables:
-        earlier = {
-            WrittenRun.of(name).name.casefold()
-            for each in features.measurements
-            for name in filter(None, (each.run, each.sample))
-        }
-        found = site_table_features(merged, table)
+        found, earlier = site_table_features(merged, table), _run_keys(features.measurements)
+        own = [_run_keys([each]) for each in found.measurements]
         # With no experiments, MaxQuant's table of sites has only the sum over all runs.
-        is_repeat = np.array(
-            [
-                WrittenRun.of(each.run).name.casefold() in earlier
-                or bool(earlier and not column.run)
-                for each, column in zip(found.measurements, table.columns, strict=True)
-            ]
-        )[found.values["measurement"].to_numpy()]
-        if is_repeat.any():
-            log.warning("%s repeats runs of another file, whose values are taken", table.source)
-            found.left_out["given_twice"] += int(is_repeat.sum())
-            found = replace(found, values=found.values.filter(~is_repeat))
+        is_sum = np.array([bool(of_psms) and not column.run for column in table.columns], bool)
+        has_psms = np.array([keys <= of_psms for keys in own], bool) | is_sum
+        is_earlier = np.array([keys <= earlier for keys in own], bool)
+        if (has_psms | is_earlier).any():
+            known = found.sites.join(features.sites, "leader", "semi")["feature_id"]
+            measurement = found.values["measurement"].to_numpy()
+            is_known = found.values["feature_id"].is_in(known.implode()).to_numpy()
+            is_repeat = has_psms[measurement] | (is_earlier[measurement] & is_known)
+            if is_repeat.any():
+                log.warning("%s repeats runs of another file, whose values are taken", table.source)
+                found.left_out["given_twice"] += int(is_repeat.sum())
+                found = replace(found, values=found.values.filter(~is_repeat))
         features += found
     return features
+
+
+def _run_keys(measurements: list[Measurement]) -> set[str]:
+    names = (name for each in measurements for name in (each.run, each.sample) if name)
+    return {RAW_SUFFIX.sub("", name).casefold() for name in names}
 
 
 @dataclass(frozen=True)

@@ -92,6 +92,8 @@ def _evident_scale(
     elif is_ratio or all("ratio" in title.lower() for title in titles):
         is_logged = all("log" in title.lower() for title in titles)
         scale = LOG2_RATIO if is_logged else Scale(True)
+        if len(values) and np.median(values) > _HIGHEST_LOG2:
+            raise NoQuantitiesError(f"the values of {name} are too large for ratios; {_REMEDY}")
     elif not is_small or (values == values.round()).all():
         return INTENSITY
     elif np.median(values) >= _LOWEST_MEDIAN_LOG2:

@@ -84,7 +84,7 @@ def _repeats_another_row(cells: pl.DataFrame, sites: pl.DataFrame) -> pl.Series:
     cells = cells.select(pl.col("feature_id").cast(pl.UInt32), "column", "value").with_row_index()
     claims = cells.join(shared, "feature_id", maintain_order="left")
     is_first = pl.struct(*key, "column", "value").is_first_distinct()
-    # A row of several sites stays if it is the first for any of them, or it is one of its own.
+    # A row of several sites stays unless it is a repeat for each of them.
     repeats = claims.filter((~is_first).all().over("index"))
     n_sites = sites.group_by("feature_id").len()
     repeats = repeats.join(n_sites, "feature_id").filter(pl.len().over("index") == pl.col("len"))

@@ -9,12 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lmphos.columns.arrays import flags_of
 from lmphos.files.delimited import read_blocks, sheet_of_blocks
 from lmphos.files.sheet import Rows, Sheet, ValueRequest
 from lmphos.peptides.notation import peptides_of
 from lmphos.readers.draft import Draft
 from lmphos.readers.intensities import Intensities, add_transfers, by_channel
 from lmphos.readers.mztab_modifications import with_modifications
+from lmphos.readers.runs import WrittenRun
 from lmphos.schemas.psms import PEAK, SPECTRA
 
 _ROLES = {
@@ -46,7 +48,7 @@ def add_abundances(
         return
     intensities = Intensities(sheet, draft)
     for batch in sheet.batches(_ROLES | {title: [title] for title in assays}):
-        rows = batch.keep(batch.text("peptide").is_valid().to_numpy(zero_copy_only=False))
+        rows = batch.keep(flags_of(batch.text("peptide").is_valid()))
         for title, (references, channel) in assays.items():
             values = intensities.values(rows, title)
             own, values = rows.keep(values > 0), values[values > 0]
@@ -57,6 +59,10 @@ def add_abundances(
                 own,
                 with_modifications(peptides_of(own), own.text("modifications"))[0],
                 run=_runs(own, references, run_of),
+                # An assay's fractions are one sample, which is named after the first.
+                sample=pa.repeat(WrittenRun.of(run_of(references[0])).name, len(own))
+                if references[1:]
+                else None,
                 charge=own.integers("charge"),
                 # Each row of reporter ions is of a spectrum, unless it repeats one for a protein.
                 fragment=_spectra(own, values) if is_isobaric else None,

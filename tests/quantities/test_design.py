@@ -135,6 +135,10 @@ def test_similar_names_are_not_confused(quantify):
     )
     found = quantify(results, "run | sample | condition\nr_11_2 | two | a\nr-1-12 | one | b")
     assert dict(zip(found["sample"], found.intensity, strict=True)) == {"one": 1, "two": 2}
+    with pytest.raises(lmphos.InputError, match="no row for EGF-"):
+        quantify(
+            "run | peptidoform | intensity\nEGF- | AAS[Phospho]PEK | 1", "run | condition\nEGF+ | a"
+        )
 
 
 @pytest.mark.parametrize(
@@ -148,6 +152,9 @@ def test_similar_names_are_not_confused(quantify):
         ("w x y z", "iTRAQ117 114 115 116", "114 115 116 117"),
         ("L H", "SILAC_heavy light", "L H"),
         ("1 2 3", "126 127N", "- - -"),
+        ("2 3 1", "1 2 3", "2 3 1"),
+        ("127C 126 127N", "1 2 3", "3 1 2"),
+        ("2 1", "126 127", "127 126"),
     ],
 )
 def test_channels_match_by_name_or_by_their_place_in_the_kit(own, named, expected):

@@ -279,6 +279,26 @@ def test_mztab(quantify, sums, kind):
     assert found.transferred.tolist() == [False, True]
 
 
+def test_mztab_tmt_in_fractions(quantify, sums):
+    found = quantify("""
+        MTD | mzTab-version | 1.0.0
+        MTD | ms_run[1]-location | file:///x/a.mzML
+        MTD | ms_run[2]-location | file:///x/b.mzML
+        MTD | assay[1]-quantification_reagent | [PRIDE, PRIDE:0000285, TMT reagent 126, ]
+        MTD | assay[2]-quantification_reagent | [PRIDE, PRIDE:0000286, TMT reagent 127, ]
+        MTD | assay[1]-ms_run_ref | ms_run[1],ms_run[2]
+        MTD | assay[2]-ms_run_ref | ms_run[1],ms_run[2]
+        PEH | sequence | accession | modifications | charge | spectra_ref | peptide_abundance_assay[1] | peptide_abundance_assay[2]
+        PEP | AASPEK | P1 | 3-UNIMOD:21 | 2 | ms_run[1]:scan=1 | 10 | 20
+        PEP | AASPEK | P9 | 3-UNIMOD:21 | 2 | ms_run[1]:scan=1 | 10 | 20
+        PEP | AASPEK | P1 | 3-UNIMOD:21 | 2 | ms_run[1]:scan=2 | 1 | 2
+        PEP | AASPEK | P1 | 3-UNIMOD:21 | 2 | ms_run[2]:scan=1 | 100 | 200
+        PSH | sequence | PSM_ID | accession | modifications | charge | spectra_ref
+        PSM | AASPEK | 1 | P1 | 3-UNIMOD:21 | 2 | ms_run[1]:scan=1
+    """)
+    assert sums(found) == {(S5, 1, "a_126"): 111, (S5, 1, "a_127"): 222}
+
+
 def test_qpx_features(quantify, sums):
     def feature(run, scan, values):
         listed = [
@@ -349,6 +369,17 @@ def test_maxquants_site_table(quantify, save, sums):
 def test_channels_of_maxquants_site_table(quantify, sums, titles, channels):
     found = quantify(f"{SITES} | Intensity A | {titles}\nP1 | 5 | 1 | S | 300 | 100 | 200 | 7 | 7")
     assert sums(found) == {(S5, 0, f"A_{channels[0]}"): 100, (S5, 0, f"A_{channels[1]}"): 200}
+
+
+def test_several_tables_of_sites(quantify, save, sums):
+    header = "protein | position | Intensity a"
+    pieces = [
+        save(f"{header}\nP1 | 5 | 100", "1.tsv"),
+        save(f"{header}\nP1 | 5 | 111\nP1 | 20 | 200", "2.tsv"),
+    ]
+    assert sums(quantify(pieces)) == {(S5, 0, "a"): 100, (Y20, 0, "a"): 200}
+    each = [save(f"protein | position | intensity\nP1 | 5 | {n}00", f"{n}.tsv") for n in (3, 4)]
+    assert sums(quantify(each)) == {(S5, 0, "3.tsv"): 300, (S5, 0, "4.tsv"): 400}
 
 
 def test_a_long_list_of_sites(quantify, sums):

@@ -125,6 +125,14 @@ def test_ratios_are_tested_against_zero(quantify, table, design):
     assert changes.n_treated.tolist() == [2, 1]
 
 
+def test_intensities_never_pass_for_ratios(quantify):
+    with pytest.raises(lmphos.InputError, match="too large for ratios"):
+        quantify(
+            "protein | position | a\nP1 | 5 | 70000",
+            "run | channel | condition\na | L | x\na | H | y",
+        )
+
+
 def test_a_mistyped_title_is_refused(quantify):
     with pytest.raises(lmphos.InputError, match="columns that the table lacks: fx"):
         quantify(RATIOS, "run | condition\nfx | drug\nnull | ctrl")
