@@ -61,6 +61,7 @@ def verb_by_verb() -> Cost:
         ("predict", FASTA, "--precision", "fp32", "-o", "all.parquet"),
         ("rescore", *RESULTS, *stored, "-o", "psms.parquet"),
         ("merge", "psms.parquet", *stored, "--evidence", "evidence.parquet", "-o", "sites.parquet"),
+        ("quantify", "psms.parquet", "--fasta", FASTA, "--matrix", "m.tsv", "-o", "q.parquet"),
         ("prioritize", "sites.parquet", "--fasta", FASTA, "-o", "candidates.parquet"),
         ("report", "sites.parquet", "--fasta", FASTA, *tables, "-o", "report.html"),
     ]

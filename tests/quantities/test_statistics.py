@@ -147,7 +147,9 @@ def with_proteins():
     return quantities, design, pd.DataFrame(2**proteins, names, design["sample"]), change
 
 
-@pytest.mark.parametrize("layout", ["wide", "long", "maxquant", "other runs"])
+@pytest.mark.parametrize(
+    "layout", ["wide", "long", "maxquant", "fragpipe", "diann", "spectronaut", "other runs"]
+)
 def test_changes_net_of_the_protein(with_proteins, layout):
     quantities, design, levels, change = with_proteins
     levels, options = levels[1:].rename_axis(index="protein", columns=None), {}
@@ -157,6 +159,20 @@ def test_changes_net_of_the_protein(with_proteins, layout):
     elif layout == "maxquant":
         table = levels.add_prefix("LFQ intensity ").join((levels * 0 + 1).add_prefix("Intensity "))
         table = table.assign(**{"Majority protein IDs": levels.index + ";A0A000"})
+    elif layout == "fragpipe":
+        table = levels.add_suffix(" MaxLFQ Intensity").join(
+            (levels * 0 + 1).add_suffix(" Intensity")
+        )
+        table = table.assign(**{"Protein": "sp|" + levels.index + "|X", "Protein ID": levels.index})
+    elif layout == "diann":
+        table = (
+            levels.add_prefix("D:\\raw\\")
+            .add_suffix(".d")
+            .assign(**{"Protein.Group": levels.index})
+        )
+    elif layout == "spectronaut":
+        table = table.melt("protein", var_name="R.FileName", value_name="PG.Quantity")
+        table = pd.concat([table, table[::2]]).rename(columns={"protein": "PG.ProteinGroups"})
     elif layout == "other runs":
         table = levels.add_suffix("_total.raw").reset_index()
         options["proteome_design"] = pd.DataFrame(
