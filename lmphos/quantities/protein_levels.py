@@ -149,7 +149,7 @@ def _rows_of_sites(sites: pa.Table, groups: list[str], n_values: Indexes) -> Ind
     ]
     rows: dict[str, int] = {}
     for *_, row, name in sorted(members):
-        for spelling in spellings_of(name):
+        for spelling in spellings_of(name)[:2]:  # what follows the accession may be anyone's
             rows.setdefault(spelling, row)
 
     def find(protein: str, gene: str | None) -> int:
