@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
-from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -35,10 +34,6 @@ def wide_table(sites: pa.Table, names: Sequence[str], values: Floats) -> pa.Tabl
     return pa.table([*sites.columns, *map(nullable, values)], [*sites.column_names, *titles])
 
 
-def _write_line(cells: Sequence[str], file: BinaryIO) -> None:
-    write_rows(pa.table([[cell] for cell in cells], list(map(str, range(len(cells))))), file, "\t")
-
-
 def _as_text(table: pa.Table, missing: str) -> pa.Table:
     columns = [column.cast(pa.string()).fill_null(missing) for column in table.columns]
     return pa.table(columns, table.column_names)
@@ -57,7 +52,7 @@ def write_perseus(
     with atomic(path) as partial, partial.open("wb") as file:
         write_header(table.column_names, file, "\t")
         for name, (first, *more) in rows.items():
-            _write_line([f"#!{{{name}}}{first}", *more], file)
+            write_header([f"#!{{{name}}}{first}", *more], file, "\t")
         write_rows(table, file, "\t")
 
 
@@ -88,7 +83,8 @@ def write_gct(
         file.write(f"#1.3\n{len(kept)}\t{len(names)}\t{n_described}\t{len(annotations)}\n".encode())
         write_header(table.column_names, file, "\t")
         for name, cells in annotations.items():
-            _write_line([name, *["na"] * n_described, *(cell or "na" for cell in cells)], file)
+            line = [name, *["na"] * n_described, *(cell or "na" for cell in cells)]
+            write_header(line, file, "\t")
         write_rows(table, file, "\t")
     if n_left := len(sites) - len(kept):
         log.info(

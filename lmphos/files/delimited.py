@@ -98,6 +98,9 @@ class Header:
         return {column_key(cell) for cell in self.cells}
 
 
+HeaderOf = Callable[[Header], Header | None]
+
+
 def possible_headers(head: str) -> Iterator[Header]:
     """Each of the first lines, split at the separator that it has most of."""
     for number, line in enumerate(head.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES]):
@@ -145,12 +148,11 @@ def open_delimited(
     return replace(sheet, may_be_joined=is_plain)
 
 
-def read_delimited(path: Path, is_header: Callable[[set[str]], bool]) -> pa.Table | None:
-    """Every cell as text, under the first line whose `column_key`s pass. None without one."""
-    for header in possible_headers(read_head(path, str(path))):
-        if is_header(header.keys):
-            return open_delimited(path, str(path), header).whole()
-    return None
+def find_delimited(path: Path, name: str, header_of: HeaderOf) -> Sheet | None:
+    """The rows under the first line for which `header_of` gives a header."""
+    head = read_head(path, name)
+    header = next(filter(None, map(header_of, possible_headers(head))), None)
+    return open_delimited(path, name, header, head=head) if header else None
 
 
 def _has_row_names(head: str, header: Header) -> bool:

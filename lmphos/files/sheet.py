@@ -77,6 +77,11 @@ class Rows:
             cell = str(self.columns[role][index].as_py())[:60]
             self.fail(index, f"{self.titles.get(role, role)!r} is {cell!r}, not {expected}")
 
+    def as_written(self, role: str) -> pa.Array:
+        """Unlike `text`, it takes `None` and `NA` for names."""
+        column = self.columns.get(role, pa.nulls(len(self)))
+        return pc.utf8_trim_whitespace(column.cast(pa.string()))
+
     def text(self, role: str) -> pa.Array:
         if role not in self:
             return pa.nulls(len(self), pa.string())

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,14 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmphos.errors import InputError, unreadable
-from lmphos.files.delimited import Header, open_delimited, possible_headers, read_head
+from lmphos.files.delimited import HeaderOf, find_delimited
 from lmphos.files.opening import is_parquet, regular_file
 from lmphos.files.provenance import from_frame
 from lmphos.files.sheet import Rows, Sheet
 from lmphos.files.stored import TableSource, name_of
 from lmphos.files.workbooks import is_workbook, save_sheets
-
-HeaderOf = Callable[[Header], Header | None]
 
 
 @contextmanager
@@ -46,17 +44,14 @@ def _open_file(path: Path, header_of: HeaderOf, wanted: str, scratch: Path) -> S
         return Sheet.of_parquet(name, path)
     sheets = save_sheets(path, name, scratch) if is_workbook(name) else [("", path)]
     for _, text in sheets:
-        head = read_head(text, name)
-        if header := next(filter(None, map(header_of, possible_headers(head))), None):
-            return open_delimited(text, name, header, head=head)
+        if (sheet := find_delimited(text, name, header_of)) is not None:
+            return sheet
     raise InputError(f"{name} lacks {wanted}")
 
 
 def names_in(rows: Rows, role: str) -> pa.Array:
-    """Unlike `Rows.text`, it takes `None` and `NA` for names, and drops a formula's guard."""
-    if role not in rows:
-        return pa.nulls(len(rows), pa.string())
-    text = pc.utf8_trim_whitespace(rows.columns[role].cast(pa.string()))
+    """As written, without a formula's guard. An empty cell is null."""
+    text = rows.as_written(role)
     if pc.starts_with(text, "'").true_count:
         text = pc.replace_substring_regex(text, r"^'([=+\-@])", r"\1")
     return pc.if_else(pc.equal(text, ""), None, text)

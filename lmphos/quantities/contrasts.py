@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -110,13 +111,12 @@ class Model:
 
     def _check_estimable(self, samples: Sequence[Sample], factors: list[str]) -> None:
         found = fit(np.zeros((len(self.rows), 1)), self.design, self.blocks, self.contrasts)
-        for number in np.flatnonzero(np.isnan(found.effects[:, 0])):
+        for number in np.flatnonzero(np.isnan(found.effects[:, 0])).tolist():
             if not factors:
                 raise InputError(f"{self.names[number]}: no chain of ratios links the two")
             places = []
-            for sign in (1, -1):
-                rows = np.flatnonzero(self.design[:, (self.contrasts[number] == sign).argmax()])
-                own = [samples[row] for row in rows.tolist()]
+            for side in self._in_conditions(number):
+                own = list(compress(samples, side))
                 where = some_of(f"{name} {getattr(s, name)}" for name in factors for s in own)
                 places.append(f"{own[0].condition} is in {where}")
             remedy = (
@@ -143,9 +143,13 @@ class Model:
             estimates.append(Estimates(name, found.effects[number], errors, own_freedom, *counts))
         return estimates
 
+    def _in_conditions(self, number: int) -> list[Flags]:
+        """The samples that have the contrast's treated condition, and those with its control."""
+        return [self.design[:, (self.contrasts[number] == sign).argmax()] != 0 for sign in (1, -1)]
+
     def _samples_of_sides(self, number: int) -> list[Flags]:
         """Other conditions' ratios to the same denominator are no values of this contrast."""
-        sides = [self.design[:, (self.contrasts[number] == sign).argmax()] != 0 for sign in (1, -1)]
+        sides = self._in_conditions(number)
         both = sides[0] & sides[1]
         return [both, both] if any((side == both).all() for side in sides) else sides
 

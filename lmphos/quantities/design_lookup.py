@@ -18,7 +18,7 @@ def _path_key(name: str) -> str:
     return f"/{run.folder}/{run.name}".replace("//", "/").casefold()
 
 
-class NameIndex:
+class DesignIndex:
     """Names match with or without folder and extension and, failing that, as R rewrites them."""
 
     def __init__(
@@ -53,8 +53,8 @@ def _differ_by_dots(first: str, second: str) -> bool:
 
 
 def rows_for(measurements: Sequence[Measurement], design: Design) -> list[DesignRow | None]:
-    by_run = NameIndex(design.rows, lambda row: row.runs)
-    by_sample = NameIndex(design.rows, lambda row: [row.sample] if row.sample else [])
+    by_run = DesignIndex(design.rows, lambda row: row.runs)
+    by_sample = DesignIndex(design.rows, lambda row: [row.sample] if row.sample else [])
     runs: dict[tuple[str, str | None, str | None], list[Measurement]] = defaultdict(list)
     for each in measurements:
         runs[each.run, each.sample, each.source].append(each)

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from lmphos.columns.arrays import Floats, Indexes
+from lmphos.columns.arrays import Floats, Indexes, ranks_of
 
 FEWEST_SHARED = 3  # with fewer, a change cannot be told from a difference in loading
 # Each sample is judged on its most widely seen sites: this share of them, within these bounds.
@@ -25,10 +25,9 @@ def loading_offsets(
     offsets = np.zeros(n_samples)
     if not len(sites):
         return offsets, n_shared
-    sites = np.unique(sites, return_inverse=True)[1]
+    sites = ranks_of(sites)[0]
     counts = np.bincount(sites)
-    # A value pulls its site's mean along, which hides this share of its own deviation.
-    visible = ((counts - 1) / counts)[sites]
+    has_others = (counts > 1)[sites]
     for number in range(_MOST_ROUNDS):
         residuals = log_values - offsets[samples]
         residuals -= (np.bincount(sites, residuals) / counts)[sites]
@@ -37,7 +36,7 @@ def loading_offsets(
         else:
             variances = np.bincount(sites, residuals**2) / np.maximum(counts - 1, 1)
             typical = np.median(variances[counts > 1]) if counts.max() > 1 else 1.0
-            weights = ((variances + 2 * typical + 1e-12) ** -4.0)[sites] * (visible > 0)
+            weights = ((variances + 2 * typical + 1e-12) ** -4.0)[sites] * has_others
             totals = np.bincount(samples, weights, n_samples)
             step = np.bincount(samples, weights * residuals, n_samples) / np.maximum(totals, 1e-300)
         offsets += step

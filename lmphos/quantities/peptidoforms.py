@@ -42,8 +42,8 @@ class Peptidoforms:
         written, texts = encode(psms["peptidoform"])
         is_used = np.zeros(len(texts), bool)
         is_used[written[count_phosphates(psms) > 0]] = True
-        rewritten = _rewritten(psms, accepted, moved)
         moved_rows = accepted[moved["psm_id"].unique().sort().to_numpy()]
+        rewritten = _rewritten(psms, moved_rows, moved)
 
         peptides = read_proforma(pa.concat_arrays([texts.filter(is_used), rewritten]))
         peptides, labels = without_labels(peptides)
@@ -120,10 +120,9 @@ def _places(merged: Merged) -> tuple[pl.DataFrame, pl.DataFrame]:
     return pl.concat([collect(psm_sites.filter(assigned, ~is_moved).select(columns)), moved]), moved
 
 
-def _rewritten(psms: pa.Table, accepted: Indexes, moved: pl.DataFrame) -> pa.Array:
+def _rewritten(psms: pa.Table, moved_rows: Indexes, moved: pl.DataFrame) -> pa.Array:
     """The moved PSMs' peptidoforms, in the order of `psm_id`."""
-    rows = psms.select(["peptidoform", "peptide"])
-    rows = rows.take(accepted[moved["psm_id"].unique().sort().to_numpy()])
+    rows = psms.select(["peptidoform", "peptide"]).take(moved_rows)
     placement = moved.select(pl.col("psm_id").rank("dense") - 1, "offset")
     return with_phosphates_at(rows["peptidoform"], rows["peptide"], [placement])[0].combine_chunks()
 

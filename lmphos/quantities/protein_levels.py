@@ -18,7 +18,7 @@ from lmphos.files.user_tables import open_table
 from lmphos.proteins.accessions import spellings_of
 from lmphos.quantities.contrasts import Contrast, Estimates, Model
 from lmphos.quantities.design import Design
-from lmphos.quantities.design_lookup import NameIndex
+from lmphos.quantities.design_lookup import DesignIndex
 from lmphos.quantities.features import Measurement
 from lmphos.quantities.sample_values import SampleValues
 from lmphos.quantities.samples import Samples, some_of
@@ -116,7 +116,7 @@ def _read(source: TableSource, design: Design) -> tuple[list[str], list[Measurem
 
 def _value_columns(sheet: Sheet, design: Design) -> list[Titled]:
     """The first kind of which the design knows any."""
-    known = NameIndex(design.rows, lambda row: [*row.runs, *filter(None, [row.sample])])
+    known = DesignIndex(design.rows, lambda row: [*row.runs, *filter(None, [row.sample])])
 
     def kinds() -> Iterator[list[Titled]]:
         yield [each for each in each_a_run(sheet.header) if known.find(each.title)]

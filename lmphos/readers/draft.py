@@ -45,7 +45,7 @@ TRANSFERS = pa.schema(
     [
         *map(HITS.field, ("source_row", "run", "sample", "peptidoform", "charge", "fragment")),
         *map(HITS.field, ("intensity", "further_intensities")),
-        *(("transferred", pa.bool_()), ("file", pa.int64()), ("run_path", pa.string())),
+        *(("transferred", pa.bool_()), ("file", pa.int64())),
     ]
 )
 # A spreadsheet's last row would pass for a peptide.
@@ -156,7 +156,7 @@ class Draft:
         table, self.transfers = pa.concat_tables([TRANSFERS.empty_table(), *self.transfers]), []
         numbers = np.zeros(0, np.int64)
         if len(table):
-            numbers = self._run_numbers(table["file"].to_numpy(), table["run"], table["run_path"])
+            numbers = self._run_numbers(table["file"].to_numpy(), table["run"], None)
         return with_columns(table, run_number=numbers)
 
     def _run_numbers(self, files: Indexes, run: pa.Array | None, path: pa.Array | None) -> Indexes:

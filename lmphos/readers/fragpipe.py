@@ -172,7 +172,7 @@ def read_msstats(sheet: Sheet) -> Draft:
         rows = draft.skip(rows, ~is_seen, "not_observed")
         if prophet.titles:
             unscored = rows.keep(is_unscored := ~(has_spectrum | is_dia)[is_seen])
-            marks = parse_peptides(unscored.text("peptide"), unscored.fail).phosphates()
+            marks = peptides_of(unscored).phosphates()
             is_transfer = np.zeros(len(rows), bool)
             is_transfer[np.flatnonzero(is_unscored)[marks.rows]] = True
             rows = intensities.transfer(rows, is_transfer, peptides_of, of_precursor)
@@ -180,18 +180,16 @@ def read_msstats(sheet: Sheet) -> Draft:
 
     roles = {**_MSSTATS_ROLES, **prophet.roles, **verdict_roles(sheet), **intensities.roles}
     for rows, peptides in read_ahead(map(observed, sheet.batches(roles))):
-        written = rows.text("peptide")
-        charges = rows.integers("charge")
-        precursors = pc.binary_join_element_wise(
-            written, charges.cast(pa.string()).fill_null(""), "/"
-        )
+        columns = of_precursor(rows)
+        charges = columns["charge"].cast(pa.string()).fill_null("")
+        precursors = pc.binary_join_element_wise(rows.text("peptide"), charges, "/")
         draft.add(
             rows,
             peptides,
             engine_q_value=rows.fractions("q"),
             spectrum=precursors,
             proteins=rows.lists("proteins"),
-            **of_precursor(rows),
+            **columns,
         )
     return draft
 
@@ -201,10 +199,10 @@ def _raw_files(references: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(references, r"(?i)\.(?:mzml|raw|d)(?:_.*)?$", "")
 
 
-_PSM_KEYS = {"assignedmodifications", "modifiedpeptide", "hyperscore", "peptideprophetprobability"}
-
-# With TMT, `msstats.csv` is a table of PSMs too.
-_PSM_KEYS.add("modifiedpeptidesequence")
+_PSM_KEYS = {
+    *("assignedmodifications", "modifiedpeptide", "hyperscore", "peptideprophetprobability"),
+    "modifiedpeptidesequence",  # with TMT, `msstats.csv` is a table of PSMs too
+}
 
 PSMS = Format(
     lambda keys: bool(keys & {"spectrum", "spectrumname"} and keys & _PSM_KEYS), read_psms

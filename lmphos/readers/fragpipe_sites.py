@@ -26,7 +26,7 @@ from lmphos.readers.site_values import (
     batches_with_values,
     each_a_run,
     titled,
-    with_companions,
+    with_match_types,
 )
 
 _ROLES = {
@@ -73,7 +73,7 @@ def _value_columns(sheet: Sheet) -> list[Titled]:
         return each_a_run(t for t in titles if t and not column_key(t).startswith("refint"))
     columns = titled(sheet, r"(?P<run>.+)(?<!maxlfq)[ ._]intensity")
     columns = columns or titled(sheet, r"(?P<run>.+)[ ._]maxlfq.intensity")
-    return with_companions(sheet, columns, match_type="{} Match Type")
+    return with_match_types(sheet, columns, "{} Match Type")
 
 
 def _multiplicity(rows: Rows) -> pa.Array:

@@ -26,7 +26,7 @@ from lmphos.readers.site_cells import (
     skip_other_residues,
     windows_in,
 )
-from lmphos.readers.site_values import Titled, batches_with_values, titled, with_companions
+from lmphos.readers.site_values import Titled, batches_with_values, titled, with_match_types
 from lmphos.schemas.psms import SPECTRA, SPECTRUM
 
 _FLAGS = {
@@ -163,7 +163,7 @@ def site_columns(sheet: Sheet) -> list[Titled]:
         or titled(sheet, f"intensity{run}")
         or titled(sheet, r"(?P<run>ratio.[hm].[lm].normali[sz]ed.*)", is_ratio=True)
     )
-    return with_companions(sheet, columns, match_type="Identification type {}")
+    return with_match_types(sheet, columns, "Identification type {}")
 
 
 def read_sites(sheet: Sheet) -> Draft:

@@ -16,7 +16,7 @@ from lmphos.files.cells import as_text, parse_numbers, tidy_lists
 from lmphos.files.sheet import Rows, Sheet, column_key
 from lmphos.peptides.modifications import PHOSPHO, is_phosphate_or_decoy, proforma_name
 from lmphos.peptides.modified import Peptides, SiteValues
-from lmphos.peptides.notation import parse_peptides
+from lmphos.peptides.notation import peptides_of
 from lmphos.readers.draft import Draft, Format, each_distinct
 from lmphos.readers.intensities import Intensities, by_channel
 from lmphos.readers.localization import (
@@ -78,14 +78,14 @@ def read(sheet: Sheet) -> Draft:
         rows = draft.skip_empty(batch, "peptide")
         if is_listed and "spectrum" in rows:  # a table of features
             is_transfer = flags_of(_spectra(rows).is_null())
-            rows = intensities.transfer(rows, is_transfer, _written, of_precursor)
+            rows = intensities.transfer(rows, is_transfer, peptides_of, of_precursor)
         terms = _named_values(rows, "cv_params")
         named = {name: cells for name, cells in terms.items() if _is_verdict(name)}
         named |= _named_values(rows, "metavalues") | _named_values(rows, "additional_scores")
         for role, pattern in (("listed_rank", RANK), ("passes", PASSES)):
             for name in [name for name in named if re.fullmatch(pattern, column_key(name))]:
                 rows = rows.replacing(role, pc.coalesce(rows.text(role), named.pop(name)))
-        peptides, rates = _with_site_scores(_written(rows), rows)
+        peptides, rates = _with_site_scores(peptides_of(rows), rows)
         peptides, listed_rates = with_localizers(peptides, named)
         scores = _main_scores(rows, draft) | {"pep": rows.numbers("pep")}
         for name, cells in named.items():
@@ -111,10 +111,6 @@ def read(sheet: Sheet) -> Draft:
             **of_precursor(rows),
         )
     return draft
-
-
-def _written(rows: Rows) -> Peptides:
-    return parse_peptides(rows.text("peptide"), rows.fail)
 
 
 def _measured(rows: Rows, intensities: Intensities) -> dict[str, Any]:

@@ -60,18 +60,12 @@ def each_a_run(titles: Iterable[str]) -> list[Titled]:
     return [Titled(title, ValueColumn(title, WrittenRun.of(title).name)) for title in titles]
 
 
-def with_companions(
-    sheet: Sheet, columns: list[Titled], probability: str = "", match_type: str = ""
-) -> list[Titled]:
-    """The two are titles, in which `{}` stands for the run."""
-
-    def title(form: str, each: Titled) -> str | None:
-        filled = form.format(each.column.run or "")
-        return filled if form and sheet.has(filled) else None
-
+def with_match_types(sheet: Sheet, columns: list[Titled], title: str) -> list[Titled]:
+    """In the title, `{}` stands for the run."""
+    titles = (title.format(each.column.run or "") for each in columns)
     return [
-        replace(each, probability=title(probability, each), match_type=title(match_type, each))
-        for each in columns
+        replace(each, match_type=own if sheet.has(own) else None)
+        for each, own in zip(columns, titles, strict=True)
     ]
 
 
@@ -83,12 +77,12 @@ def _parts(title: str) -> tuple[str, int | None]:
 
 def _named_by_user(sheet: Sheet, own: list[Titled], names: Sequence[str]) -> list[Titled]:
     """Nothing if the format's own columns cover the names."""
-    exact, keys = set(names), set(map(column_key, names))
+    exact, keys = set(names), set(map(column_key, names)) - {""}
     named = []
     for title in sheet.header:
         stem, multiplicity = _parts(title)
         stem = title if title in exact else stem
-        if column_key(stem) in keys - {""}:
+        if column_key(stem) in keys:
             named.append(Titled(title, ValueColumn(stem, stem, is_from_design=True), multiplicity))
     split = {each.column for each in named if each.multiplicity}
     named = [each for each in named if each.multiplicity or each.column not in split]

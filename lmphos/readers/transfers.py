@@ -17,7 +17,7 @@ _FIELDS = [field.name for field in FURTHER_INTENSITY]
 _DESCRIBING = [name for name in _FIELDS if name != "intensity"]
 
 
-def entries_of(lists: pa.ChunkedArray) -> pl.DataFrame:
+def _entries_of(lists: pa.ChunkedArray) -> pl.DataFrame:
     """A row for each of the `further_intensities`, with the `row` that holds it."""
     entries = pa.Table.from_struct_array(pc.list_flatten(lists))
     return pl.DataFrame(entries).with_columns(row=owners_in(lists))
@@ -48,7 +48,7 @@ def with_repeats_gathered(table: pa.Table, kept_rows: Indexes) -> pa.Table:
         intensity[sums["row"].to_numpy()] = sums["intensity"].to_numpy()
         table = with_columns(table, intensity=intensity)
     if further.null_count < size:
-        entries = entries_of(further)
+        entries = _entries_of(further)
         rows = entries["row"].to_numpy()
         entries = entries.with_columns(
             fragment=pl.Series(table["fragment"])[rows], row=kept_rows[rows]
@@ -63,7 +63,7 @@ def with_runs_renamed(psms: pa.Table, names: dict[str, str]) -> pa.Table:
     further = psms["further_intensities"]
     if further.null_count == len(psms) or all(old == new for old, new in names.items()):
         return psms
-    entries = entries_of(further).with_columns(pl.col("run").replace(names))
+    entries = _entries_of(further).with_columns(pl.col("run").replace(names))
     return with_columns(psms, further_intensities=_as_lists(entries, len(psms)))
 
 
@@ -80,10 +80,10 @@ def with_transfers(psms: pa.Table, transfers: pa.Table) -> tuple[pa.Table, Flags
     described = ["run", "sample", "charge", "transferred", "fragment"]
     rows = pl.DataFrame(transfers.select([*described, "intensity"])).with_columns(row=hosts)
     own = rows.drop_nulls("intensity").with_columns(channel=None, kind=pl.lit(PEAK))
-    labelled = entries_of(transfers["further_intensities"])
+    labelled = _entries_of(transfers["further_intensities"])
     labelled = labelled.with_columns(*rows.select(*described, "row")[labelled["row"]])
     entries = pl.concat([labelled, own], how="diagonal_relaxed").filter(pl.col("row") >= 0)
     if transfers["fragment"].null_count < len(transfers):
         entries = _summed_over_fragments(entries, ["row", *_DESCRIBING])
-    entries = pl.concat([entries_of(psms["further_intensities"]), entries], how="diagonal_relaxed")
+    entries = pl.concat([_entries_of(psms["further_intensities"]), entries], how="diagonal_relaxed")
     return with_columns(psms, further_intensities=_as_lists(entries, len(psms))), hosts < 0

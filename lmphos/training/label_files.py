@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from lmphos.errors import InputError
-from lmphos.files.delimited import read_delimited
+from lmphos.files.delimited import Header, find_delimited
 from lmphos.files.opening import is_parquet, regular_file
 from lmphos.files.provenance import describe_input
 from lmphos.files.sheet import Sheet, column_key
@@ -93,8 +93,12 @@ def _load(source: TableSource) -> pa.Table:
     paths = paths_among(source)
     if not paths or is_parquet(regular_file(paths[0])):
         return load_table(source, "labels", [])
-    table = read_delimited(paths[0], lambda keys: any(kind <= keys for kind in _KINDS))
-    return pa.table({}) if table is None else table
+    sheet = find_delimited(paths[0], str(paths[0]), _header_of)
+    return pa.table({}) if sheet is None else sheet.whole()
+
+
+def _header_of(line: Header) -> Header | None:
+    return line if any(kind <= line.keys for kind in _KINDS) else None
 
 
 def _origin(source: TableSource, proteins: list[LabelledProtein]) -> dict[str, Any]:

@@ -115,8 +115,7 @@ def _rows(rows: Rows, names: list[str], *sites: list[list[Site]]) -> Iterator[Ro
 
 def _as_written(rows: Rows, role: str) -> list[str]:
     """`NA` may be a protein's name."""
-    column = rows.columns.get(role, pa.nulls(len(rows)))
-    return pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("").to_pylist()
+    return rows.as_written(role).fill_null("").to_pylist()
 
 
 def _sites(rows: Rows, role: str) -> list[list[Site]]:
